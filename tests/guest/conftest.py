@@ -1,0 +1,20 @@
+"""The `guest` fixture. docs/testing.md shows how to use it."""
+
+import os
+
+import pytest
+
+from rig import Machine, MissingPrerequisite
+
+
+@pytest.fixture(scope="session")
+def guest(tmp_path_factory):
+    """guest(*hardware, **options) makes a Machine with an empty share and blank disks."""
+    def make(*hardware, **options):
+        try:
+            return Machine(tmp_path_factory.mktemp("guest"), *hardware, **options)
+        except MissingPrerequisite as missing:
+            give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+            give_up(f"cannot boot a guest: {missing}")
+
+    return make
