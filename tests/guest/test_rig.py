@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rig import AtaDisk, Ending, GuestError, MiB, NvmeDisk, ScsiDisk, Tape
+from support.faulty_disk import faulty_file
 
 SCENARIOS = """
     both_streams() { echo out; echo err >&2; exit 3; }
@@ -103,6 +104,20 @@ def test_the_tape_can_be_protected_and_taken_out(boot):
 def test_a_machine_check_reaches_the_kernel(boot):
     assert "9c0000000000009f" in boot["mce"].output
     assert "Hardware Error" in boot.console
+
+
+def test_a_faulty_disk_has_a_serial_among_many(guest):
+    with faulty_file("16M", "flip:at=5M,bit=6", "read_error:at=6M") as image:
+        shelf = [ScsiDisk(f"GOOD{number}") for number in range(23)]
+        boot = guest(*shelf, ScsiDisk("BAD", image=image)).run("""
+            sector() { dd if="$(device "$1")" iflag=direct skip="$2" count=1 status=none; }
+            record good sector GOOD22 10240
+            record flipped sector BAD 10240
+            record unreadable sector BAD 12288
+        """)
+    assert boot["good"].stdout == "\0" * 512
+    assert boot["flipped"].stdout == "\x40" + "\0" * 511
+    assert "Input/output error" in boot["unreadable"].stderr
 
 
 def test_a_disk_outlives_a_power_cut_and_a_crash_is_reported(guest):
