@@ -1,0 +1,16 @@
+#ifndef LIB_CLOCK_H
+#define LIB_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#include "lib/text.h"
+
+/* Monotonic, from an arbitrary start: setting the date never changes a measurement. */
+double clock_seconds(void);
+uint64_t clock_nanoseconds(void);
+void clock_sleep(double seconds);
+/* 2030-01-31T12:00:00Z */
+struct phrase clock_format_utc(time_t when);
+
+#endif

@@ -1,0 +1,31 @@
+/* Disks and tape drives: who they are, who uses them, and how to open them. */
+#ifndef LIB_OS_DRIVES_H
+#define LIB_OS_DRIVES_H
+
+#include "lib/target.h"
+
+/* Every path to a disk or tape drive, without opening any. Loop, RAM and stacked disks stay out. */
+bool os_list_drives(struct target_list *drives, struct error *error);
+
+/* A whole disk of any kind, an image file, or a tape drive. Sets all but `in_use` and `contents`.
+ */
+bool os_describe_path(const char *path, struct target *target, struct error *error);
+/* The same for what `fd` really refers to; `path` only names an image file. */
+bool os_describe_descriptor(int fd, const char *path, struct target *target, struct error *error);
+
+/* Sets `in_use` if the system holds the disk, by any path. False when that cannot be told. */
+bool os_disk_find_user(struct target *disk, struct error *error);
+
+enum disk_access {
+    DISK_READ,
+    DISK_READ_EXCLUSIVE,
+    DISK_WRITE_EXCLUSIVE, /* for checks/gate/ alone */
+};
+
+/* Opens for direct I/O where that exists. -1 on error, with the code EBUSY when it is in use. */
+int os_disk_open(const char *path, enum disk_access access, bool *direct, struct error *error);
+
+/* Names the partition table, file system or volume member on a disk: "" for none. */
+bool os_disk_signatures(const struct target *disk, char *text, size_t size, struct error *error);
+
+#endif
