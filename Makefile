@@ -1,0 +1,128 @@
+# make            build build/qualify
+# make run        install missing packages, build, and run the `quick` profile
+# make test       install missing packages, and run every test
+# make lint       formatters and linters; `make format` rewrites the C files
+# make install    PREFIX=/usr/local DESTDIR=
+
+PREFIX ?= /usr/local
+BUILD ?= build
+OS ?= linux
+CFLAGS ?= -O2 -g
+# Debian's pytest is installed for Debian's interpreter, which need not be the first on PATH.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+LIBRARIES := yaml-0.1 jansson libsodium libpci blkid liburing
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wundef -Wwrite-strings $(if $(WERROR),-Werror)
+LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I.
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+# Libraries' headers are system headers: their warnings are not ours.
+includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1) 2>/dev/null))
+INCLUDES := $(call includes,$(LIBRARIES))
+LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm
+COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS)
+
+SOURCES := $(wildcard qualify/*.c qualify/*/*.c checks/*.c checks/*/*.c reports/*.c reports/*/*.c \
+	lib/*.c lib/*/*.c lib/os/$(OS)/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/profiles.o
+PROFILES := $(sort $(wildcard profiles/*.yaml))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/unit/support/*.c))
+UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+# A fake is tests/fakes/NAME.c or tests/fakes/NAME/*.c. A preload_NAME becomes a shared object.
+FAKE_NAMES := $(sort $(foreach file,$(wildcard tests/fakes/*.c tests/fakes/*/*.c),\
+	$(basename $(word 3,$(subst /, ,$(file))))))
+FAKES := $(foreach name,$(FAKE_NAMES),$(BUILD)/fakes/$(name)$(if $(filter preload_%,$(name)),.so))
+C_FILES = $(shell find qualify checks reports lib tests -name '*.[ch]')
+SCRIPTS = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci packaging tests --exclude='*.py' --exclude='*.pyc')
+PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadscope
+SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
+
+.PHONY: all run test test-unit test-e2e test-guest test-programs unit-tests lint format install \
+	uninstall clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(BUILD)/qualify
+
+$(BUILD)/qualify: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/profiles.o: $(PROFILES) profiles packaging/embed-profiles
+	@mkdir -p $(@D)
+	packaging/embed-profiles $(PROFILES) >$(BUILD)/profiles.c
+	@$(COMPILE) -c -o $@ $(BUILD)/profiles.c
+
+$(BUILD)/libqualify.a: $(filter-out %/qualify/main.o,$(OBJECTS))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libqualify.a
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/fakes/%.so: $$(wildcard tests/fakes/$$*.c tests/fakes/$$*/*.[ch])
+	@mkdir -p $(@D)
+	$(COMPILE) -shared -fPIC -o $@ $(filter %.c,$^) -ldl -lm
+
+$(BUILD)/fakes/%: $$(wildcard tests/fakes/$$*.c tests/fakes/$$*/*.[ch])
+	@mkdir -p $(@D)
+	$(COMPILE) $(call includes,fuse3) -o $@ $(filter %.c,$^) $(shell pkg-config --libs fuse3) -lm
+
+run:
+	@packaging/install-packages build
+	@$(SUBMAKE) all
+	$(BUILD)/qualify run quick
+
+test:
+	@packaging/install-packages build test
+	@$(SUBMAKE) test-unit test-programs
+	$(PYTEST) tests/guest tests/e2e
+
+test-programs: all $(FAKES)
+
+unit-tests: $(UNIT_TESTS)
+	@set -e; for program in $^; do echo "$$program"; $$program; done
+
+test-unit: unit-tests
+	@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' unit-tests
+
+test-e2e test-guest: test-%: test-programs
+	$(PYTEST) tests/$*
+
+# `make lint FILES='lib/text.c lib/text.h'` narrows the C linters.
+FILES ?= $(C_FILES)
+lint:
+	clang-format --dry-run --Werror $(FILES)
+	@echo clang-tidy
+	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P $(JOBS) -I{} \
+		clang-tidy --quiet {} -- $(LANGUAGE) $(call includes,$(LIBRARIES) fuse3) \
+		-fno-caret-diagnostics
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8
+
+format:
+	@clang-format -i $(FILES)
+
+install: all
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/qualify/profiles" \
+		"$(DESTDIR)$(PREFIX)/share/doc/qualify/docs"
+	install -m 755 $(BUILD)/qualify "$(DESTDIR)$(PREFIX)/bin"
+	install -m 644 $(PROFILES) "$(DESTDIR)$(PREFIX)/share/qualify/profiles"
+	install -m 644 README.md "$(DESTDIR)$(PREFIX)/share/doc/qualify"
+	cp -R docs/. "$(DESTDIR)$(PREFIX)/share/doc/qualify/docs"
+
+uninstall:
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/qualify" "$(DESTDIR)$(PREFIX)/share/qualify" \
+		"$(DESTDIR)$(PREFIX)/share/doc/qualify"
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/obj/tests/unit/*.d $(BUILD)/obj/tests/unit/*/*.d)

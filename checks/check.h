@@ -1,0 +1,63 @@
+/* A check is one const descriptor. docs/architecture.md shows how to add one. */
+#ifndef CHECKS_CHECK_H
+#define CHECKS_CHECK_H
+
+#include "checks/step.h"
+#include "lib/options.h"
+
+/* How far a step got. Whether the hardware is good is said by findings alone. */
+enum outcome {
+    /* The main work was done, or ended early at a fault that a failing finding names. */
+    OUTCOME_DONE,
+    /* The hardware, a permission or a program is missing. An optional step is then skipped. */
+    OUTCOME_ABSENT,
+    /* It could not be done or judged, through our own error or the system's. */
+    OUTCOME_INCOMPLETE,
+    /* It would be unsafe. From a probe, this stops the run before anything starts. */
+    OUTCOME_REFUSED,
+};
+
+/* What a step would do to one target. */
+struct step_plan {
+    double seconds; /* an estimate for doing the work once; 0 when there is none */
+    bool writes;    /* overwrites a drive, and so needs consent */
+    bool alone;     /* no other step may use the target meanwhile; implied by `writes` */
+    char note[200]; /* for `qualify plan`: "2 write-and-verify passes, at an assumed 180 MB/s" */
+};
+
+struct check {
+    const char *name;
+    const char *summary;
+    const char *subject; /* what goes untested without it: "disk surfaces" */
+    enum target_kind target;
+    bool load;  /* repeats its work until a stage's duration is over */
+    bool watch; /* may stand under `watch:`; in a timed stage it watches that stage */
+    struct option_table options;
+    const struct finding_table *findings;
+
+    /* Pure: it runs in the supervisor. `duration` is the stage's, or 0. May be NULL. */
+    void (*plan)(const void *config, const struct target *target, double duration,
+                 struct step_plan *plan);
+    /*
+     * Before the run, and for `qualify plan`: can this step run, and what will it be blind to
+     * (step_not_tested)? Quick, and changes nothing. May be NULL.
+     */
+    enum outcome (*probe)(struct step *step, struct error *error);
+    /* Every outcome but OUTCOME_DONE comes with a reason in `error`. */
+    enum outcome (*run)(struct step *step, struct error *error);
+};
+
+/* Ends with NULL. */
+extern const struct check *const all_checks[];
+
+/* In any letter case. NULL, with a suggestion in `error`, if there is none. */
+const struct check *check_find(const char *name, struct error *error);
+
+/* `return step_ends(OUTCOME_ABSENT, error, "no cartridge is loaded");` */
+#define step_ends(outcome, error, ...) (error_format((error), 0, __VA_ARGS__), (outcome))
+/* OUTCOME_ABSENT for "denied" and "unsupported", else OUTCOME_INCOMPLETE. */
+enum outcome outcome_of_error(const struct error *error);
+const char *outcome_name(enum outcome outcome);
+enum outcome outcome_from_name(const char *name);
+
+#endif

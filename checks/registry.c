@@ -1,0 +1,35 @@
+#include "checks/check.h"
+
+extern const struct check disk_check;
+extern const struct check filesystem_check;
+extern const struct check mce_check;
+extern const struct check memory_check;
+extern const struct check pci_check;
+extern const struct check smart_check;
+extern const struct check tape_check;
+
+// clang-format off
+const struct check *const all_checks[] = {
+    &smart_check,
+    &memory_check,
+    &mce_check,
+    &disk_check,
+    &filesystem_check,
+    &tape_check,
+    &pci_check,
+    NULL,
+};
+// clang-format on
+
+const struct check *check_find(const char *name, struct error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (const struct check *const *check = all_checks; *check != NULL; check++) {
+        if (name_equal(name, (*check)->name)) {
+            return *check;
+        }
+        suggestion_offer(&suggestion, (*check)->name);
+    }
+    suggestion_error(&suggestion, error, "unknown check '%.60s'", name);
+    return NULL;
+}

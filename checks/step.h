@@ -1,0 +1,132 @@
+/*
+ * All that a check may ask and say while it works on one target. Every function is thread-safe.
+ * What it says becomes events, which the supervisor journals; a check never prints, and never
+ * computes a verdict.
+ */
+#ifndef CHECKS_STEP_H
+#define CHECKS_STEP_H
+
+#include "lib/histogram.h"
+#include "lib/stamp.h"
+#include "lib/target.h"
+#include "lib/verdict.h"
+
+struct step;
+
+/* ---- What to do ---- */
+
+/* The struct that the check's option table describes. */
+const void *step_config(const struct step *step);
+const struct target *step_target(const struct step *step);
+/* Every drive of the machine, whether or not it is under test; empty if the system hides them. */
+const struct target_list *step_drives(const struct step *step);
+/* The stamp for this run and target. Pass numbers start at 0 in each step, yet differ on disk. */
+struct stamp step_stamp(const struct step *step, uint32_t pass, uint64_t address);
+
+/* ---- For how long ---- */
+
+/* The stage's duration in seconds, counted from the step's start; 0 means "do the work once". */
+double step_duration(const struct step *step);
+/* INFINITY without a duration. */
+double step_time_left(const struct step *step);
+bool step_is_watch(const struct step *step);
+/*
+ * Cheap. Look at least once a second. For a watch it is the normal end: take a last look and
+ * return OUTCOME_DONE. Any other step is being cut short: clean up and return within seconds. It is
+ * then INCOMPLETE, whatever it returns.
+ */
+bool step_stopping(const struct step *step);
+/* Whether to start another round: not when stopping, when time is up, or for work done once. */
+bool step_goes_on(const struct step *step);
+/* Returns early, and false, when the step is stopping. */
+bool step_sleep(struct step *step, double seconds);
+
+/* ---- Progress ---- */
+
+/*
+ * Call it whenever work was completed; it is cheap and limits its own rate. A step that completes
+ * nothing for five minutes is taken to hang. The stages start only after each watch's first call,
+ * so a watch makes it once it has its baseline. `fraction` runs from 0 to 1, and is negative when
+ * unknown; a timed step's comes from the clock. `bytes` is the total moved so far, for the rate.
+ */
+void step_progress(struct step *step, const char *phase, double fraction, uint64_t bytes);
+/* Replaces the five minutes, for work such as a rewind that shows no progress. */
+void step_allow_silence(struct step *step, double seconds);
+
+/* ---- Findings ---- */
+
+/* One row of a check's table of codes, which is also its reference manual. */
+struct finding_type {
+    const char *code;
+    enum severity severity;
+    const char *meaning;
+    const char *advice; /* the next step for the user */
+};
+
+struct finding_table {
+    const struct finding_type *types;
+    size_t count;
+};
+
+struct finding {
+    const struct finding_type *type;
+    const char *part;   /* NULL: the step's target */
+    const char *advice; /* NULL: the type's */
+    bool only_warn;     /* lowers `fail` to `warn` */
+    json_t *details;    /* an object, taken over; or NULL */
+};
+
+/*
+ * The message gives the fact and the limit, in lower case and without a full stop. Past 50 findings
+ * of one code and part, a step's further ones are only counted.
+ */
+void step_finding(struct step *step, struct finding finding, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* An aspect that this step could not see. It does not keep the step from passing. */
+void step_not_tested(struct step *step, const char *what, const char *why_format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* ---- Measurements ---- */
+
+/*
+ * The name ends in its unit: `_bytes`, `_bytes_per_second`, `_seconds`, `_celsius`, `_percent`, or
+ * none for a count. The last value stands, and is journalled every minute, so set totals as you go.
+ * Every load sets `seconds`, `bytes_read` and `bytes_written`, which leave out its set-up.
+ */
+void step_measure(struct step *step, const char *name, double value);
+void step_measure_count(struct step *step, const char *name, uint64_t value);
+void step_measure_text(struct step *step, const char *name, const char *text);
+/* NAME_latency_p50_seconds, _p99_ and _max_, and a series with the distribution. */
+void step_measure_latency(struct step *step, const char *name, const struct histogram *latency);
+
+/* A curve for the report. Units are named as for measurements: "bytes", "seconds", "count". */
+struct series {
+    const char *name;
+    const char *x_label, *x_unit;
+    const char *y_label, *y_unit;
+};
+
+/* `points` is an array of [x, y], taken over. It replaces the step's series of that name. */
+void step_series(struct step *step, const struct series *series, json_t *points);
+/* `rows` is an array of flat objects, taken over. It replaces the step's table of that title. */
+void step_table(struct step *step, const char *title, json_t *rows);
+/* Keeps a file of at most 8 MiB under evidence/, in a folder of this step and target. */
+void step_evidence(struct step *step, const char *file_name, const void *bytes, size_t size);
+
+/* ---- What must outlive this process ---- */
+
+/*
+ * Stores a value, taken over, for later steps on this target; a probe's reach the run too. Returns
+ * once it is synced to the journal, so it also records an intent. Do not act if it returns false.
+ * Probes and steps that run side by side do not see each other's.
+ */
+bool step_remember(struct step *step, const char *key, json_t *value);
+/* NULL if nothing was stored. Valid until the key is stored again. */
+json_t *step_recall(struct step *step, const char *key);
+/*
+ * Creates an empty private folder in the target directory and gives its path, to be freed; NULL on
+ * error. Remove it yourself: the supervisor does so only for a worker that died.
+ */
+char *step_scratch_directory(struct step *step, struct error *error);
+
+#endif

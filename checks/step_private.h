@@ -1,0 +1,30 @@
+/* Shared by step.c, which controls a step, and step_results.c, which reports for it. */
+#ifndef CHECKS_STEP_PRIVATE_H
+#define CHECKS_STEP_PRIVATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "checks/step_host.h"
+
+struct step {
+    struct step_setup setup;
+    double started;
+    atomic_bool stopping;
+
+    pthread_mutex_t lock; /* guards what follows, and setup.emit */
+    json_t *memory;
+    json_t *measurements;
+    json_t *tallies;    /* findings so far, by severity, code and part */
+    json_t *not_tested; /* the aspects that were already said */
+    bool measurements_changed;
+    double last_flush;
+    double last_progress;
+    struct phrase phase;
+};
+
+json_t *step_event(const char *type);
+/* Takes the lock, and the event. */
+void step_emit(struct step *step, json_t *event);
+
+#endif

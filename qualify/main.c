@@ -1,0 +1,6 @@
+#include "lib/verdict.h"
+
+int main(void)
+{
+    return EXIT_NOTHING_RAN;
+}
