@@ -47,8 +47,10 @@ SCENARIOS = """
 
 @pytest.fixture(scope="module")
 def boot(guest):
+    # Newer kernels collect corrected memory errors silently unless told otherwise.
     machine = guest(AtaDisk("ATA1", model="ACME 1", wwn=0x5000C50000000001),
-                    ScsiDisk("SCSI1", sector_size=4096), NvmeDisk("NVME1"), Tape("TAPE1"))
+                    ScsiDisk("SCSI1", sector_size=4096), NvmeDisk("NVME1"), Tape("TAPE1"),
+                    kernel_arguments=["ras=cec_disable"])
     return machine.run(SCENARIOS, hooks={"shout": str.upper})
 
 
