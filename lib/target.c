@@ -65,7 +65,7 @@ void target_choose_id(struct target *target)
 
 bool wwn_normalise(const char *text, char *wwn, size_t size)
 {
-    static const char *const prefixes[] = {"wwn-", "naa.", "eui.", "0x"};
+    static const char *const prefixes[] = {"wwn-", "naa.", "eui.", "uuid.", "0x"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (strncasecmp(text, prefixes[i], strlen(prefixes[i])) == 0) {
             text += strlen(prefixes[i]);

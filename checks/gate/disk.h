@@ -3,16 +3,13 @@
 #define CHECKS_GATE_DISK_H
 
 #include "checks/check.h"
-#include "lib/units.h"
-
-/* The stretch at each end of a disk by which the gate knows this run's own data. */
-#define GATE_END_BYTES MIB
+#include "lib/drives.h"
 
 struct open_disk {
     int fd;             /* the caller closes it */
     bool direct;        /* false only for an image on a file system without direct I/O */
     struct target now;  /* as it is found at this moment: the path may differ from the plan's */
-    uint64_t end_bytes; /* GATE_END_BYTES, or less on a tiny disk */
+    uint64_t end_bytes; /* DISK_END_BYTES, or less on a tiny disk */
 };
 
 /* Opens the step's disk read-only, and checks its identity on the descriptor. */

@@ -1,0 +1,27 @@
+/* From the system's paths to drives, and what a write to one would destroy. These can block. */
+#ifndef LIB_DRIVES_H
+#define LIB_DRIVES_H
+
+#include "lib/stamp.h"
+#include "lib/target.h"
+#include "lib/units.h"
+
+/* The stretch at each end of a disk by which a run knows its own data. */
+#define DISK_END_BYTES MIB
+
+/* Pure. Merges the paths of one drive, and marks different drives that share a serial. */
+void drives_merge(struct target_list *drives);
+/* Every drive of the machine, once. */
+bool drives_list(struct target_list *drives, struct error *error);
+
+/* Sets `in_use` and `contents`. Opens the disk, read-only. False when either cannot be told. */
+bool disk_inspect(struct target *disk, struct error *error);
+/* Sets `contents` alone, through a descriptor from os_disk_open(). What cannot be read counts. */
+void disk_read_contents(struct target *disk, int fd);
+
+uint64_t disk_end_bytes(const struct target *disk);
+/* Whether both ends hold intact stamps at their own addresses: of `owner`, or if NULL of any run.
+ */
+bool disk_ends_are_stamped(const struct target *disk, int fd, const struct stamp *owner);
+
+#endif
