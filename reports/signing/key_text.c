@@ -1,0 +1,164 @@
+#include "reports/signing/key_text.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <string.h>
+
+#include "reports/signing/minisign.h"
+
+struct public_record {
+    char algorithm[2];
+    struct public_key key;
+};
+
+struct secret_record {
+    char algorithm[2];
+    char derivation[2]; /* "Sc" for scrypt; zeros without a passphrase */
+    char checksum_algorithm[2];
+    uint8_t derivation_settings[48];
+    uint8_t id[8];
+    uint8_t secret[64]; /* the seed, then the public key */
+    uint8_t checksum[32];
+};
+
+_Static_assert(sizeof(struct public_record) == 42, "minisign's layout");
+_Static_assert(sizeof(struct secret_record) == 158, "minisign's layout");
+
+union record {
+    struct public_record public_key;
+    struct secret_record secret_key;
+    uint8_t bytes[2 * sizeof(struct secret_record)];
+};
+
+struct phrase public_key_id(const struct public_key *key)
+{
+    uint64_t number = 0;
+    for (size_t i = sizeof key->id; i-- > 0;) {
+        number = number << 8 | key->id[i];
+    }
+    return phrase_printf("%" PRIX64, number);
+}
+
+struct phrase public_key_text(const struct public_key *key)
+{
+    const struct public_record record = {{'E', 'd'}, *key};
+    struct phrase result;
+    sodium_bin2base64(result.text, sizeof result.text, (const uint8_t *)&record, sizeof record,
+                      sodium_base64_VARIANT_ORIGINAL);
+    return result;
+}
+
+void public_key_format(const struct public_key *key, struct key_text *file)
+{
+    TEXT_FORMAT(file->text, UNTRUSTED_PREFIX "minisign public key %s\n%s\n",
+                public_key_id(key).text, public_key_text(key).text);
+}
+
+static void compute_checksum(const struct secret_record *record, uint8_t checksum[32])
+{
+    crypto_generichash_state hash;
+    crypto_generichash_init(&hash, NULL, 0, sizeof record->checksum);
+    crypto_generichash_update(&hash, (const uint8_t *)record->algorithm, sizeof record->algorithm);
+    crypto_generichash_update(&hash, record->id, sizeof record->id);
+    crypto_generichash_update(&hash, record->secret, sizeof record->secret);
+    crypto_generichash_final(&hash, checksum, sizeof record->checksum);
+    sodium_memzero(&hash, sizeof hash);
+}
+
+void secret_key_format(const struct secret_key *key, struct key_text *file)
+{
+    struct secret_record record = {.algorithm = {'E', 'd'}, .checksum_algorithm = {'B', '2'}};
+    memcpy(record.id, key->public_key.id, sizeof record.id);
+    memcpy(record.secret, key->secret, sizeof record.secret);
+    compute_checksum(&record, record.checksum);
+    char encoded[sodium_base64_ENCODED_LEN(sizeof record, sodium_base64_VARIANT_ORIGINAL)];
+    sodium_bin2base64(encoded, sizeof encoded, (const uint8_t *)&record, sizeof record,
+                      sodium_base64_VARIANT_ORIGINAL);
+    TEXT_FORMAT(file->text, UNTRUSTED_PREFIX "minisign secret key %s; keep it private\n%s\n",
+                public_key_id(&key->public_key).text, encoded);
+    sodium_memzero(encoded, sizeof encoded);
+    sodium_memzero(&record, sizeof record);
+}
+
+/* White space, with the two bytes of the no-break space that web pages and mail put in. */
+#define BLANKS " \t\n\xc2\xa0"
+
+/* Decodes what follows the comment line, however it was indented or wrapped. */
+static bool decode_record(const char *text, union record *record, size_t *size, struct error *error)
+{
+    if (strstr(text, "\n" TRUSTED_PREFIX) != NULL) {
+        return error_set(error, "is a signature, not a key");
+    }
+    text += strspn(text, BLANKS);
+    if (text_starts_with(text, "-----BEGIN") || text_starts_with(text, "ssh-")) {
+        return error_set(error, "is an SSH, PGP or PEM key, not a minisign key; "
+                                "make one with `qualify keygen`");
+    }
+    if (text_starts_with(text, "untrusted comment:")) {
+        text += strcspn(text, "\n");
+        text += strspn(text, BLANKS);
+    }
+    if (*text == '\0') {
+        return error_set(error, "holds no key: it is empty or was cut short");
+    }
+    if (strstr(text, UNTRUSTED_PREFIX) != NULL) {
+        return error_set(error,
+                         "holds more than a key; keep one comment line and the key below it");
+    }
+    if (sodium_base642bin(record->bytes, sizeof record->bytes, text, strlen(text), BLANKS, size,
+                          NULL, sodium_base64_VARIANT_ORIGINAL) != 0 ||
+        (*size != sizeof record->public_key && *size != sizeof record->secret_key) ||
+        memcmp(record->bytes, "Ed", 2) != 0) {
+        return error_set(error,
+                         "is damaged or is not a minisign key: expected a comment line, then "
+                         "56 (public) or 212 (secret) base64 characters that start with RW");
+    }
+    return true;
+}
+
+bool public_key_parse(const char *text, struct public_key *key, struct error *error)
+{
+    union record record;
+    size_t size = 0;
+    bool ok = decode_record(text, &record, &size, error) &&
+              (size == sizeof record.public_key ||
+               error_set(error, "is a secret key; keep it private, and give its .pub file"));
+    if (ok) {
+        *key = record.public_key.key;
+    }
+    sodium_memzero(&record, sizeof record);
+    return ok;
+}
+
+static bool unpack_secret(const struct secret_record *record, struct secret_key *key,
+                          struct error *error)
+{
+    if (memcmp(record->derivation, "Sc", 2) == 0) {
+        return error_set(error, "is protected by a passphrase, which is not supported yet; make a "
+                                "key without one with `qualify keygen` or `minisign -G -W`");
+    }
+    uint8_t checksum[sizeof record->checksum];
+    compute_checksum(record, checksum);
+    memcpy(key->public_key.id, record->id, sizeof record->id);
+    /* minisign -W leaves the checksum zero, so only the derived public key can show a bad seed. */
+    bool sound = memcmp(record->derivation, "\0\0", 2) == 0 &&
+                 memcmp(record->checksum_algorithm, "B2", 2) == 0 &&
+                 (sodium_is_zero(record->checksum, sizeof checksum) ||
+                  sodium_memcmp(record->checksum, checksum, sizeof checksum) == 0) &&
+                 crypto_sign_seed_keypair(key->public_key.key, key->secret, record->secret) == 0 &&
+                 sodium_memcmp(key->secret, record->secret, sizeof key->secret) == 0;
+    return sound || error_set(error, "is damaged: the parts of the key do not agree; restore it "
+                                     "from a backup, or make another with `qualify keygen`");
+}
+
+bool secret_key_parse(const char *text, struct secret_key *key, struct error *error)
+{
+    union record record;
+    size_t size = 0;
+    bool ok = decode_record(text, &record, &size, error) &&
+              (size == sizeof record.secret_key ||
+               error_set(error, "is a public key; signing needs the secret key, the .key file")) &&
+              unpack_secret(&record.secret_key, key, error);
+    sodium_memzero(&record, sizeof record);
+    return ok;
+}

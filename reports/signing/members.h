@@ -1,0 +1,52 @@
+/* The files that a seal covers, wherever they are kept: a folder or an archive. */
+#ifndef REPORTS_SIGNING_MEMBERS_H
+#define REPORTS_SIGNING_MEMBERS_H
+
+#include <stdint.h>
+
+#include "lib/text.h"
+
+#define SUMS_NAME "SHA256SUMS"
+#define SIGNATURE_NAME "SHA256SUMS.minisig"
+
+enum {
+    MEMBER_LIMIT = 100000,      /* files and folders together */
+    SEAL_FILE_LIMIT = 16 << 20, /* bytes in SHA256SUMS or its signature */
+};
+
+enum member_kind {
+    MEMBER_FILE,
+    MEMBER_FOLDER,
+    MEMBER_LINK,
+    MEMBER_SPECIAL,
+};
+
+struct member {
+    char *name; /* relative, with '/' between folders */
+    enum member_kind kind;
+    int failure; /* the errno value that kept it from being read, or 0 */
+    uint8_t digest[32];
+    struct buffer bytes; /* kept only for the two files of the seal */
+};
+
+/* Start from {0}. */
+struct member_list {
+    struct member *members;
+    size_t count;
+    size_t capacity;
+};
+
+/* A new, zeroed member, valid until the next addition. */
+struct member *member_add(struct member_list *list, const char *name) NEVER_NULL;
+/* By the bytes of the names, whatever the locale. */
+void members_sort(struct member_list *list);
+/* In a sorted list. NULL if absent. */
+const struct member *member_find(const struct member_list *list, const char *name);
+void members_free(struct member_list *list);
+
+/* SHA256SUMS or its signature, at the top. */
+bool member_is_seal(const struct member *member);
+/* "a symbolic link" */
+const char *member_kind_text(enum member_kind kind) NEVER_NULL;
+
+#endif
