@@ -36,7 +36,7 @@ struct phrase public_key_id(const struct public_key *key)
     for (size_t i = sizeof key->id; i-- > 0;) {
         number = number << 8 | key->id[i];
     }
-    return phrase_printf("%" PRIX64, number);
+    return phrase_printf("%016" PRIX64, number);
 }
 
 struct phrase public_key_text(const struct public_key *key)

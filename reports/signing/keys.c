@@ -105,6 +105,8 @@ bool key_pair_create(const char *secret_path, const char *public_path, struct er
     struct new_file secret = {.path = secret_path, .mode = 0600};
     struct new_file public = {.path = public_path, .mode = 0644};
     randombytes_buf(key.public_key.id, sizeof key.public_key.id);
+    /* Some versions of minisign drop an id's leading zeros; without any, all show the same id. */
+    key.public_key.id[sizeof key.public_key.id - 1] |= 0x10;
     crypto_sign_keypair(key.public_key.key, key.secret);
     secret_key_format(&key, &secret.contents);
     public_key_format(&key.public_key, &public.contents);

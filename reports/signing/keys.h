@@ -35,7 +35,7 @@ bool public_key_load(const char *path, struct public_key *key, struct error *err
 /* Replaces the file, durably. */
 bool public_key_save(const char *path, const struct public_key *key, struct error *error);
 
-/* Upper-case hex, as minisign shows it. */
+/* Sixteen upper-case hex digits, as minisign shows it. */
 struct phrase public_key_id(const struct public_key *key);
 /* The 56 characters that `minisign -P` takes. */
 struct phrase public_key_text(const struct public_key *key);
