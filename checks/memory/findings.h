@@ -1,0 +1,34 @@
+/* Turns wrong words into findings, and keeps a flood of them from stalling the test. */
+#ifndef CHECKS_MEMORY_FINDINGS_H
+#define CHECKS_MEMORY_FINDINGS_H
+
+#include <pthread.h>
+
+#include "checks/memory/region.h"
+#include "checks/step.h"
+
+#define MEMORY_LOG_WORDS 256U
+
+extern const struct finding_table memory_findings;
+
+/* Shared by all threads. */
+struct memory_log {
+    struct step *step;
+    pthread_mutex_t lock;
+    struct {
+        const uint64_t *word;
+        unsigned reports;
+    } entries[MEMORY_LOG_WORDS];
+    _Atomic size_t count;
+    uint64_t admitted;
+};
+
+void memory_log_open(struct memory_log *log, struct step *step);
+/* False for a word that was reported several times, and for all once the log is full. */
+bool memory_log_admits(struct memory_log *log, const uint64_t *word);
+/* Call it at once, in the thread that read the word: it looks up the CPU and the page. */
+void memory_log_report(struct memory_log *log, const struct miscompare *miscompare);
+/* Gives the total, if some of the `miscompares` were not admitted. */
+void memory_log_close(struct memory_log *log, uint64_t miscompares);
+
+#endif

@@ -1,0 +1,25 @@
+/* How much memory to test, and on which CPUs. Pure. */
+#ifndef CHECKS_MEMORY_SIZING_H
+#define CHECKS_MEMORY_SIZING_H
+
+#include "lib/options.h"
+#include "lib/os/cpu.h"
+#include "lib/os/memory.h"
+#include "lib/units.h"
+
+#define MEMORY_LEAST_SIZE MIB
+
+/*
+ * Whole blocks, leaving room for the system and for a step on each of the `drives`. A percentage
+ * is cut down to fit; a size that does not fit is an error.
+ */
+bool memory_choose_size(struct share wanted, const struct memory_supply *supply, size_t drives,
+                        size_t *bytes, struct error *error);
+
+/* `wanted` is 0 for one on each CPU. Fewer, if a thread would have almost nothing to test. */
+size_t memory_choose_threads(uint64_t wanted, const struct cpu_list *cpus, size_t bytes);
+
+/* A few threads are spread over the cores, and so over sockets, before any two share one. */
+unsigned memory_choose_cpu(const struct cpu_list *cpus, size_t thread, size_t threads);
+
+#endif

@@ -1,0 +1,111 @@
+#include "checks/memory/tester.h"
+
+#include <math.h>
+
+#include "lib/clock.h"
+#include "lib/os/cpu.h"
+
+#define REST_TICK 0.05
+#define WHATEVER_THE_TIME (-INFINITY)
+
+static bool goes_on(void *context)
+{
+    struct tester *tester = context;
+    return !step_stopping(tester->job->step) && !atomic_load(&tester->abandoned) &&
+           step_time_left(tester->job->step) > tester->time_to_spare;
+}
+
+static bool wants_report(void *context, const uint64_t *word)
+{
+    struct tester *tester = context;
+    return memory_log_admits(tester->log, word);
+}
+
+static void report(void *context, const struct miscompare *miscompare)
+{
+    struct tester *tester = context;
+    memory_log_report(tester->log, miscompare);
+}
+
+static bool rest(void *context)
+{
+    struct tester *tester = context;
+    double end = clock_seconds() + tester->job->fade_seconds;
+    while (clock_seconds() < end) {
+        if (!goes_on(tester)) {
+            return false;
+        }
+        clock_sleep(fmin(REST_TICK, tester->job->fade_seconds));
+        atomic_fetch_add(&tester->rest_ticks, 1);
+    }
+    return true;
+}
+
+void tester_open(struct tester *tester, const struct memory_job *job, struct memory_log *log,
+                 size_t index, unsigned cpu)
+{
+    struct stamp stamp = step_stamp(job->step, 0, 0);
+    *tester = (struct tester){
+        .job = job,
+        .log = log,
+        .cpu = cpu,
+        .seed = mix64(mix64(stamp.run + stamp.pass) + index),
+        .phase = "allocating",
+    };
+    uint64_t blocks = job->bytes / BLOCK_BYTES;
+    size_t first = (size_t)(blocks * index / job->threads);
+    size_t end = (size_t)(blocks * (index + 1) / job->threads);
+    region_open(&tester->region, (char *)job->memory + first * BLOCK_BYTES, end - first,
+                job->kernel, (struct region_host){goes_on, wants_report, report, tester});
+}
+
+static void pin(const struct tester *tester)
+{
+    struct error error;
+    if (!os_cpu_pin_thread(tester->cpu, &error)) {
+        step_not_tested(tester->job->step, "memory from each CPU", "%s", error.message);
+    }
+}
+
+void tester_claim(struct tester *tester)
+{
+    pin(tester);
+    const struct memory_job *job = tester->job;
+    tester->time_to_spare = job->may_shrink ? step_duration(job->step) / 2 : WHATEVER_THE_TIME;
+    region_claim(&tester->region);
+}
+
+static bool run_pass(struct tester *tester)
+{
+    uint64_t number = atomic_load(&tester->passes);
+    struct memory_pass pass = {number, mix64(tester->seed + number), rest, tester};
+    for (unsigned i = 0; i < ALGORITHM_COUNT; i++) {
+        if (!memory_algorithm_is_in(tester->job->algorithms, i)) {
+            continue;
+        }
+        atomic_store(&tester->phase, memory_algorithm_names[i]);
+        region_set_writer(&tester->region, memory_algorithm_names[i]);
+        if (!memory_algorithms[i]->run(&tester->region, &pass)) {
+            return false;
+        }
+        atomic_fetch_or(&tester->completed, 1U << i);
+    }
+    atomic_fetch_add(&tester->passes, 1);
+    return true;
+}
+
+void tester_test(struct tester *tester)
+{
+    pin(tester);
+    /* However short the time, a pass means that every bit has held both of its values. */
+    atomic_store(&tester->phase, "starting");
+    tester->time_to_spare = WHATEVER_THE_TIME;
+    bool going = region_invert(&tester->region, SWEEP_UP);
+
+    tester->time_to_spare = 0;
+    while (going) {
+        going = run_pass(tester) && step_goes_on(tester->job->step);
+    }
+    atomic_store(&tester->phase, "verifying");
+    region_close(&tester->region);
+}

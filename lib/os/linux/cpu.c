@@ -1,0 +1,85 @@
+#include "lib/os/cpu.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "lib/os/linux/sysfs.h"
+#include "lib/units.h"
+
+/* Above any kernel's NR_CPUS; a plain cpu_set_t ends at 1024. */
+#define CPU_LIMIT 16384U
+#define CACHE_LIMIT 8U
+
+struct cpu_mask {
+    cpu_set_t sets[CPU_LIMIT / CPU_SETSIZE];
+};
+
+/* The lowest CPU of the same core, which names the core. */
+static unsigned core_of(unsigned cpu)
+{
+    char siblings[64];
+    if (!sysfs_text(sysfs_path("/sys/devices/system/cpu/cpu%u/topology/thread_siblings_list", cpu),
+                    siblings, sizeof siblings)) {
+        return cpu;
+    }
+    return (unsigned)MIN_OF(strtoul(siblings, NULL, 10), cpu);
+}
+
+bool os_cpu_list_allowed(struct cpu_list *list, struct error *error)
+{
+    struct cpu_mask waiting = {0};
+    struct cpu_mask cores = {0};
+    if (sched_getaffinity(0, sizeof waiting, waiting.sets) != 0) {
+        return error_errno(error, errno, "cannot tell which CPUs may be used");
+    }
+    size_t count = (size_t)CPU_COUNT_S(sizeof waiting, waiting.sets);
+    *list = (struct cpu_list){.numbers = must_alloc(count, sizeof *list->numbers)};
+    for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++) {
+        if (!CPU_ISSET_S(cpu, sizeof waiting, waiting.sets)) {
+            continue;
+        }
+        unsigned core = core_of(cpu);
+        if (!CPU_ISSET_S(core, sizeof cores, cores.sets)) {
+            CPU_SET_S(core, sizeof cores, cores.sets);
+            CPU_CLR_S(cpu, sizeof waiting, waiting.sets);
+            list->numbers[list->count++] = cpu;
+        }
+    }
+    list->cores = list->count;
+    for (unsigned cpu = 0; cpu < CPU_LIMIT; cpu++) {
+        if (CPU_ISSET_S(cpu, sizeof waiting, waiting.sets)) {
+            list->numbers[list->count++] = cpu;
+        }
+    }
+    return true;
+}
+
+bool os_cpu_pin_thread(unsigned number, struct error *error)
+{
+    struct cpu_mask mask = {0};
+    CPU_SET_S(number, sizeof mask, mask.sets);
+    return sched_setaffinity(0, sizeof mask, mask.sets) == 0 ||
+           error_errno(error, errno, "cannot keep a thread on CPU %u", number);
+}
+
+int os_cpu_current(void)
+{
+    return sched_getcpu();
+}
+
+uint64_t os_cpu_cache_bytes(void)
+{
+    uint64_t largest = 0;
+    for (unsigned i = 0; i < CACHE_LIMIT; i++) {
+        char text[32];
+        uint64_t bytes = 0;
+        struct error ignored;
+        if (sysfs_text(sysfs_path("/sys/devices/system/cpu/cpu0/cache/index%u/size", i), text,
+                       sizeof text) &&
+            parse_size(text, &bytes, &ignored)) {
+            largest = MAX_OF(largest, bytes);
+        }
+    }
+    return largest;
+}

@@ -1,0 +1,104 @@
+#include "lib/os/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "lib/files.h"
+#include "lib/units.h"
+
+#define HUGE_PAGE (2 * MIB)
+/* An entry of /proc/PID/pagemap. */
+#define PAGE_IS_PRESENT (UINT64_C(1) << 63)
+#define PAGE_FRAME_MASK ((UINT64_C(1) << 55) - 1)
+
+static size_t page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+void *os_memory_map(size_t size, struct error *error)
+{
+    size = (size + page_size() - 1) / page_size() * page_size();
+    char *mapped =
+        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) {
+        error_format(error, errno, "cannot map %s of memory", format_size(size).text);
+        return NULL;
+    }
+    /* Huge pages need an aligned start, which older kernels do not give by themselves. */
+    size_t lead = (HUGE_PAGE - (uintptr_t)mapped % HUGE_PAGE) % HUGE_PAGE;
+    char *memory = mapped + lead;
+    if (lead > 0) {
+        munmap(mapped, lead);
+    }
+    munmap(memory + size, HUGE_PAGE - lead);
+
+    /* A kernel refuses advice about a feature that it lacks, and then none is needed. */
+    static const int advice[] = {MADV_HUGEPAGE, MADV_UNMERGEABLE, MADV_DONTDUMP, MADV_DONTFORK};
+    for (size_t i = 0; i < COUNT_OF(advice); i++) {
+        (void)madvise(memory, size, advice[i]);
+    }
+    return memory;
+}
+
+void os_memory_unmap(void *memory, size_t size)
+{
+    munmap(memory, size);
+}
+
+bool os_memory_lock(void *memory, size_t size, struct error *error)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
+        limit.rlim_cur = limit.rlim_max;
+        (void)setrlimit(RLIMIT_MEMLOCK, &limit); /* if it fails, so does the lock */
+    }
+    if (mlock2(memory, size, MLOCK_ONFAULT) == 0) {
+        return true;
+    }
+    if ((errno == ENOMEM || errno == EPERM) && limit.rlim_max < size) {
+        return error_set(error, "this user may lock only %s (run as root, or raise 'ulimit -l')",
+                         format_size(limit.rlim_max).text);
+    }
+    return error_errno(error, errno, "cannot lock memory");
+}
+
+bool os_memory_physical_address(const void *byte, uint64_t *address, struct error *error)
+{
+    int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return error_errno(error, errno, "cannot open the page map");
+    }
+    uint64_t entry = 0;
+    off_t offset = (off_t)((uintptr_t)byte / page_size() * sizeof entry);
+    bool ok = read_all_at(fd, &entry, sizeof entry, offset) ||
+              error_errno(error, errno, "cannot read the page map");
+    close(fd);
+    if (!ok) {
+        return false;
+    }
+    if ((entry & PAGE_IS_PRESENT) == 0) {
+        return error_set(error, "the page is not in RAM");
+    }
+    /* Without CAP_SYS_ADMIN every frame reads as 0. */
+    if ((entry & PAGE_FRAME_MASK) == 0) {
+        return error_errno(error, EPERM, "only root may see physical addresses");
+    }
+    *address = (entry & PAGE_FRAME_MASK) * page_size() + (uintptr_t)byte % page_size();
+    return true;
+}
+
+bool os_memory_volunteer_for_kill(struct error *error)
+{
+    static const char highest[] = "1000";
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && write_all(fd, highest, sizeof highest - 1)) ||
+              error_errno(error, errno, "cannot volunteer for the out-of-memory killer");
+    if (fd >= 0) {
+        close(fd);
+    }
+    return ok;
+}
