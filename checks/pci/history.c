@@ -1,0 +1,165 @@
+#include "checks/pci/history.h"
+
+#include <stdlib.h>
+
+/* One sample can catch a link that retrains or a driver that starts. */
+#define SAMPLES_TO_CONFIRM 2U
+/* A link is under load while its disks have requests in flight for this share of the time. */
+#define BUSY_SHARE 0.8
+
+struct pci_record {
+    struct pci_problem problem; /* as last seen */
+    uint64_t last_sample;
+    unsigned streak;        /* samples in a row that showed it */
+    unsigned loaded_streak; /* intervals in a row that it lasted through, under load */
+    bool confirmed;
+    bool reported;
+};
+
+static void report(const struct pci_history *history, struct pci_record *record, const char *note)
+{
+    const struct pci_problem *problem = &record->problem;
+    struct finding finding = {
+        .type = &pci_findings.types[problem->kind],
+        .part = problem->part,
+        .only_warn = problem->only_warn ||
+                     (history->speed_only_warns && problem->kind != PROBLEM_BUS_MASTER_OFF),
+    };
+    if (problem->running[0] != '\0') {
+        finding.details = json_object();
+        put_text(finding.details, "running", problem->running);
+        put_text(finding.details, "expected", problem->expected);
+    }
+    step_finding(history->step, finding, "%s%s", problem->message, note);
+    record->reported = true;
+}
+
+static struct pci_record *record_of(struct pci_history *history, const struct pci_problem *problem)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        const struct pci_problem *known = &history->records[i].problem;
+        if (known->kind == problem->kind && text_equal(known->part, problem->part)) {
+            return &history->records[i];
+        }
+    }
+    history->records = must_resize(history->records, history->count + 1, sizeof *history->records);
+    history->records[history->count] = (struct pci_record){0};
+    return &history->records[history->count++];
+}
+
+static void observe(struct pci_history *history, const struct pci_problem *problem, double elapsed)
+{
+    struct pci_record *record = record_of(history, problem);
+    bool continues = record->streak > 0 && record->last_sample + 1 == history->samples;
+    double busy = problem->busy_seconds - record->problem.busy_seconds;
+    bool loaded = continues && busy > 0 && busy >= BUSY_SHARE * elapsed;
+    record->streak = continues ? record->streak + 1 : 1;
+    record->loaded_streak = loaded ? record->loaded_streak + 1 : 0;
+    record->last_sample = history->samples;
+    record->problem = *problem;
+    record->confirmed = record->confirmed || record->streak >= SAMPLES_TO_CONFIRM;
+    if (record->reported) {
+        return;
+    }
+    if (pci_findings.types[problem->kind].severity == SEVERITY_INFO ||
+        (!problem->may_be_idle && record->streak >= SAMPLES_TO_CONFIRM)) {
+        report(history, record, "");
+    } else if (record->loaded_streak >= SAMPLES_TO_CONFIRM) {
+        report(history, record, "; its disks were busy at the time");
+    }
+}
+
+static struct phrase healthy_key(enum pci_problem_kind kind, const char *part)
+{
+    return phrase_printf("%s %s", pci_findings.types[kind].code, part);
+}
+
+static void note_healthy_links(struct pci_history *history, const struct pci_tree *tree)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct pci_function *function = &tree->functions[i];
+        struct pci_hop hop = pci_hop_of(tree, function);
+        if (!pcie_link_is_known(hop.link.running) || !pcie_link_is_known(hop.link.expected)) {
+            continue;
+        }
+        if (hop.link.running.generation >= hop.link.expected.generation) {
+            put_bool(history->healthy, healthy_key(PROBLEM_SLOW_LINK, function->id).text, true);
+        }
+        if (hop.link.running.lanes >= hop.link.expected.lanes) {
+            put_bool(history->healthy, healthy_key(PROBLEM_NARROW_LINK, function->id).text, true);
+        }
+    }
+}
+
+void pci_history_add(struct pci_history *history, const struct pci_tree *tree, double seconds)
+{
+    if (history->healthy == NULL) {
+        history->healthy = json_object();
+    }
+    history->samples++;
+    note_healthy_links(history, tree);
+    struct pci_problems problems = pci_judge(tree);
+    for (size_t i = 0; i < problems.count; i++) {
+        observe(history, &problems.items[i], seconds - history->last_seconds);
+    }
+    free(problems.items);
+    history->last_seconds = seconds;
+}
+
+bool pci_history_in_doubt(const struct pci_history *history)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        const struct pci_record *record = &history->records[i];
+        if (!record->reported && record->last_sample == history->samples &&
+            record->streak < SAMPLES_TO_CONFIRM) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool was_ever_healthy(const struct pci_history *history, const struct pci_problem *problem)
+{
+    return get_bool(history->healthy, healthy_key(problem->kind, problem->part).text);
+}
+
+bool pci_history_awaits_load(const struct pci_history *history)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        const struct pci_record *record = &history->records[i];
+        if (!record->reported && record->confirmed && !record->problem.only_warn &&
+            !was_ever_healthy(history, &record->problem)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void conclude(const struct pci_history *history, struct pci_record *record)
+{
+    struct pci_problem *problem = &record->problem;
+    bool lasts = record->last_sample == history->samples;
+    if (!was_ever_healthy(history, problem)) {
+        if (record->confirmed) {
+            report(history, record, "");
+        } else if (lasts) {
+            problem->only_warn = true;
+            report(history, record, "; only the last sample showed this");
+        }
+    } else if (lasts) {
+        problem->only_warn = true;
+        report(history, record, "; it did better earlier in the run, and may only be idle");
+    }
+}
+
+void pci_history_finish(struct pci_history *history)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        if (!history->records[i].reported) {
+            conclude(history, &history->records[i]);
+        }
+    }
+    free(history->records);
+    json_decref(history->healthy);
+    *history = (struct pci_history){0};
+}

@@ -1,0 +1,14 @@
+/* The machine's PCI functions, as they are at this moment. */
+#ifndef LIB_OS_PCI_H
+#define LIB_OS_PCI_H
+
+#include "lib/pci/tree.h"
+
+/*
+ * Gives a connected tree, to be released with pci_tree_free(); it is empty on a machine without
+ * PCI. Only reads, but that can wake a sleeping device. Without privileges, functions hold just
+ * their header and the link that the system reports.
+ */
+bool os_pci_read(struct pci_tree *tree, struct error *error);
+
+#endif
