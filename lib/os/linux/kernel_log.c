@@ -1,0 +1,121 @@
+#include "lib/os/kernel_log.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "lib/os/linux/sysfs.h"
+#include "lib/os/process.h"
+
+/* The kernel skips a record that does not fit into one read. */
+#define LONGEST_RECORD 8192
+#define FACILITY_SHIFT 3
+
+struct kernel_log {
+    int fd;
+    struct buffer unread;
+    size_t handed_out; /* the length of the line that the caller holds */
+};
+
+/* Containers put /dev/null or a console there, whose silence would pass for a healthy log. */
+static bool is_the_log(int fd)
+{
+    struct stat status;
+    return os_root_is_simulated() ||
+           (fstat(fd, &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 11));
+}
+
+struct kernel_log *os_kernel_log_open(struct error *error)
+{
+    int fd = open(sysfs_path("/dev/kmsg").text, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0) {
+        error_format(error, errno, "cannot open /dev/kmsg");
+        return NULL;
+    }
+    if (!is_the_log(fd)) {
+        close(fd);
+        error_format(error, ENOTSUP, "/dev/kmsg is not the kernel's log device");
+        return NULL;
+    }
+    struct kernel_log *log = must_alloc(1, sizeof *log);
+    log->fd = fd;
+    return log;
+}
+
+static bool take_field(const char **cursor, uint64_t *number)
+{
+    char *end = NULL;
+    *number = strtoull(*cursor, &end, 10);
+    bool valid = isdigit((unsigned char)**cursor) && *end == ',';
+    *cursor = end + valid;
+    return valid;
+}
+
+/* "prefix,sequence,microseconds,flags[,more];text". False for a record's " KEY=value" lines. */
+static bool parse_record(const char *line, struct kernel_record *record)
+{
+    uint64_t prefix = 0;
+    uint64_t microseconds = 0;
+    const char *semicolon = strchr(line, ';');
+    if (semicolon == NULL || !take_field(&line, &prefix) || !take_field(&line, &record->sequence) ||
+        !take_field(&line, &microseconds)) {
+        return false;
+    }
+    record->seconds = (double)microseconds / 1e6;
+    record->from_kernel = prefix >> FACILITY_SHIFT == 0;
+    record->text = semicolon + 1;
+    return true;
+}
+
+/* NULL until a whole line is there. */
+static const char *next_line(struct kernel_log *log)
+{
+    if (log->handed_out > 0) {
+        buffer_consume(&log->unread, log->handed_out);
+        log->handed_out = 0;
+    }
+    char *end = log->unread.length > 0 ? memchr(log->unread.data, '\n', log->unread.length) : NULL;
+    if (end == NULL) {
+        return NULL;
+    }
+    *end = '\0';
+    log->handed_out = (size_t)(end - log->unread.data) + 1;
+    return log->unread.data;
+}
+
+enum kernel_log_result os_kernel_log_read(struct kernel_log *log, struct kernel_record *record,
+                                          struct error *error)
+{
+    for (;;) {
+        for (const char *line = next_line(log); line != NULL; line = next_line(log)) {
+            if (parse_record(line, record)) {
+                return KERNEL_LOG_RECORD;
+            }
+        }
+        char bytes[LONGEST_RECORD];
+        ssize_t got = read(log->fd, bytes, sizeof bytes);
+        if (got > 0) {
+            buffer_add(&log->unread, bytes, (size_t)got);
+        } else if (got == 0 || errno == EAGAIN) {
+            return KERNEL_LOG_CAUGHT_UP;
+        } else if (errno != EPIPE && errno != EINTR) {
+            /* EPIPE is an overrun. The next read works, and its sequence number shows the gap. */
+            error_format(error, errno, "cannot read /dev/kmsg");
+            return KERNEL_LOG_FAILED;
+        }
+    }
+}
+
+void os_kernel_log_close(struct kernel_log *log)
+{
+    if (log != NULL) {
+        close(log->fd);
+        buffer_free(&log->unread);
+        free(log);
+    }
+}

@@ -1,0 +1,142 @@
+/*
+ * Shortens the kernel's polling interval and puts it back, whatever happens to this process.
+ *
+ * The old value is noted in /run, which a reboot clears along with the setting. Everyone who needs
+ * fast polling holds a shared lock on the note, and the last to leave restores the value. A guardian
+ * process leaves on behalf of an owner that was killed. If both are, the next owner finds the note.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/os/linux/machine_check_private.h"
+#include "lib/os/linux/sysfs.h"
+#include "lib/os/machine_check.h"
+#include "lib/os/process.h"
+
+#define NOTE "/run/qualify-check-interval"
+
+struct fast_polling {
+    struct sysfs_path setting;
+    struct phrase original;
+    int note;
+    int lifeline; /* the guardian acts when this pipe closes */
+    pid_t guardian;
+};
+
+/* Async-signal-safe. */
+static bool write_text(const struct sysfs_path *path, const char *text)
+{
+    int fd = open(path->text, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (fd < 0) {
+        return false;
+    }
+    bool written = write_all(fd, text, strlen(text));
+    int code = errno;
+    close(fd);
+    errno = code;
+    return written;
+}
+
+/* Async-signal-safe. A failed conversion drops the shared lock, so one of two leavers wins. */
+static bool leave(const struct fast_polling *polling)
+{
+    if (flock(polling->note, LOCK_EX | LOCK_NB) != 0) {
+        return errno == EWOULDBLOCK;
+    }
+    return write_text(&polling->setting, polling->original.text) &&
+           ftruncate(polling->note, 0) == 0;
+}
+
+static _Noreturn void guard(struct fast_polling *polling, int lifeline)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setsid();
+    os_set_process_name("qualify-restore");
+    close(polling->lifeline);
+    char byte = 0;
+    while (read(lifeline, &byte, 1) < 0 && errno == EINTR) {
+    }
+    _exit(leave(polling) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static bool start_guardian(struct fast_polling *polling, struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        return error_errno(error, errno, "cannot create a pipe");
+    }
+    polling->lifeline = ends[1];
+    polling->guardian = fork();
+    if (polling->guardian == 0) {
+        guard(polling, ends[0]);
+    }
+    int code = errno;
+    close(ends[0]);
+    return polling->guardian > 0 || error_errno(error, code, "cannot start a process");
+}
+
+static bool note_original(struct fast_polling *polling, struct error *error)
+{
+    struct sysfs_path path = sysfs_path(NOTE);
+    polling->note = open(path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (polling->note < 0 || flock(polling->note, LOCK_SH) != 0) {
+        return error_errno(error, errno, "cannot use " NOTE);
+    }
+    uint64_t seconds = 0;
+    if (!sysfs_number(polling->setting, &seconds)) {
+        return error_errno(error, errno, "cannot read " CHECK_INTERVAL);
+    }
+    uint64_t noted = 0;
+    bool inherited = seconds == FAST_POLL_SECONDS && sysfs_number(path, &noted);
+    polling->original = phrase_printf("%" PRIu64 "\n", inherited ? noted : seconds);
+    return inherited || write_text(&path, polling->original.text) ||
+           error_errno(error, errno, "cannot write " NOTE);
+}
+
+static void release(struct fast_polling *polling)
+{
+    if (polling->guardian > 0) {
+        kill(polling->guardian, SIGKILL);
+        while (waitpid(polling->guardian, NULL, 0) < 0 && errno == EINTR) {
+        }
+    }
+    if (polling->lifeline >= 0) {
+        close(polling->lifeline);
+    }
+    if (polling->note >= 0) {
+        close(polling->note);
+    }
+    free(polling);
+}
+
+struct fast_polling *os_fast_polling_begin(struct error *error)
+{
+    struct fast_polling *polling = must_alloc(1, sizeof *polling);
+    polling->setting = sysfs_path(CHECK_INTERVAL);
+    polling->note = polling->lifeline = -1;
+    if (note_original(polling, error) && start_guardian(polling, error) &&
+        (write_text(&polling->setting, phrase_printf("%d\n", FAST_POLL_SECONDS).text) ||
+         error_errno(error, errno, "cannot write " CHECK_INTERVAL))) {
+        return polling;
+    }
+    release(polling);
+    return NULL;
+}
+
+bool os_fast_polling_end(struct fast_polling *polling, struct error *error)
+{
+    bool restored = leave(polling) || error_errno(error, errno, "cannot write %s back to %s",
+                                                  text_trim(polling->original.text),
+                                                  CHECK_INTERVAL);
+    release(polling);
+    return restored;
+}

@@ -1,0 +1,8 @@
+#ifndef LIB_OS_LINUX_MACHINE_CHECK_PRIVATE_H
+#define LIB_OS_LINUX_MACHINE_CHECK_PRIVATE_H
+
+/* Each processor has such a folder, but the settings in them are the whole machine's. */
+#define MACHINE_CHECK_SETTINGS "/sys/devices/system/machinecheck/machinecheck0"
+#define CHECK_INTERVAL MACHINE_CHECK_SETTINGS "/check_interval"
+
+#endif
