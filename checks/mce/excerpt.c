@@ -8,7 +8,7 @@
 
 #define HEAD_BYTES (64 * KIB)
 #define TAIL_BYTES (64 * KIB)
-#define SAVED_BYTES_PER_SECOND 2048.0
+#define SAVED_BYTES_PER_SECOND 256.0
 
 void excerpt_add(struct excerpt *excerpt, double seconds, const char *text)
 {

@@ -24,9 +24,10 @@ static const struct finding_type types[EVENT_CLASS_COUNT] = {
          "A processor reported a hardware error that it could not correct",
          "Keep this machine out of service. Look for the part in the BMC's event log, and swap "
          "DIMMs, then the processor, until the error moves."},
-    [EVENT_ECC_CORRECTED] = {"memory.ecc_corrected", SEVERITY_FAIL, "ECC corrected an error in RAM",
-                             "Move the DIMM to another slot and run again. If the errors follow it, "
-                             "replace it; if they stay, suspect the slot or the processor."},
+    [EVENT_ECC_CORRECTED] =
+        {"memory.ecc_corrected", SEVERITY_FAIL, "ECC corrected an error in RAM",
+         "Move the DIMM to another slot and run again. If the errors follow it, "
+         "replace it; if they stay, suspect the slot or the processor."},
     [EVENT_ECC_UNCORRECTED] = {"memory.ecc_uncorrected", SEVERITY_FAIL,
                                "RAM lost data that ECC could not correct",
                                "Replace the DIMM. If none is named, look in the BMC's event log."},
@@ -141,9 +142,8 @@ static void judge_error(void *context, const struct event *event)
     bool newly_failed = total + event->overflow > limit && !tally->failed;
     tally->failed |= newly_failed;
     if (newly_failed || tally->count / REPORT_GROWTH >= tally->reported) {
-        struct phrase allowed = limit == UINT64_MAX
-                                    ? phrase_printf("there is no limit")
-                                    : phrase_printf("the limit is %" PRIu64, limit);
+        struct phrase allowed = limit == UINT64_MAX ? phrase_printf("there is no limit")
+                                                    : phrase_printf("the limit is %" PRIu64, limit);
         report(judge, tally,
                phrase_printf("the run has had %" PRIu64 ", and %s", total, allowed.text).text);
     }

@@ -12,8 +12,8 @@ struct log_source {
     struct kernel_record ahead; /* read, but beyond the end that was asked for */
     bool has_ahead;
     uint64_t next_sequence;
-    uint64_t lost;        /* records that were overwritten before they were read */
-    double latest;        /* when the last relevant line was logged, on the log's clock */
+    uint64_t lost;         /* records that were overwritten before they were read */
+    double latest;         /* when the last relevant line was logged, on the log's clock */
     double latest_read_at; /* and when it was read, on ours */
 };
 

@@ -126,7 +126,8 @@ static bool read_the_past(struct watch *watch, struct error *error)
 {
     struct excerpt excerpt = {.file_name = "kernel-log-before.txt"};
     watch->judge = mce_judge_create(watch->step, BEFORE_THE_RUN);
-    bool ok = log_source_read(&watch->source, first_record_of_the_run(watch->step), &excerpt, error);
+    bool ok =
+        log_source_read(&watch->source, first_record_of_the_run(watch->step), &excerpt, error);
     return end_period(watch, &excerpt, error) && ok;
 }
 

@@ -77,7 +77,11 @@ static void bank_address(struct reading *reading, const struct match *match)
 /* The vendor comes last, as Linux's number for it. */
 static void bank_ends(struct reading *reading, const struct match *match)
 {
-    enum { INTEL = 0, AMD = 2, HYGON = 9 };
+    enum {
+        INTEL = 0,
+        AMD = 2,
+        HYGON = 9
+    };
     struct event *event = &reading->bank.event;
     uint64_t vendor = number(match, 2, 10);
     if (vendor == INTEL) {

@@ -8,7 +8,8 @@
 #define INTEL_COUNT_SHIFT 38
 #define INTEL_COUNT_MASK 0x7fff
 
-/* The architectural error codes. No mask holds bit 12, which only says that reports are filtered. */
+/* The architectural error codes. No mask holds bit 12, which only says that reports are filtered.
+ */
 static const struct {
     uint16_t mask;
     uint16_t code;

@@ -2,8 +2,9 @@
  * Shortens the kernel's polling interval and puts it back, whatever happens to this process.
  *
  * The old value is noted in /run, which a reboot clears along with the setting. Everyone who needs
- * fast polling holds a shared lock on the note, and the last to leave restores the value. A guardian
- * process leaves on behalf of an owner that was killed. If both are, the next owner finds the note.
+ * fast polling holds a shared lock on the note, and the last to leave restores the value. A
+ * guardian process leaves on behalf of an owner that was killed. If both are, the next owner finds
+ * the note.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -134,9 +135,9 @@ struct fast_polling *os_fast_polling_begin(struct error *error)
 
 bool os_fast_polling_end(struct fast_polling *polling, struct error *error)
 {
-    bool restored = leave(polling) || error_errno(error, errno, "cannot write %s back to %s",
-                                                  text_trim(polling->original.text),
-                                                  CHECK_INTERVAL);
+    bool restored =
+        leave(polling) || error_errno(error, errno, "cannot write %s back to %s",
+                                      text_trim(polling->original.text), CHECK_INTERVAL);
     release(polling);
     return restored;
 }
