@@ -80,6 +80,21 @@ static void measure(const struct crew *crew, const struct totals *totals)
     step_measure_count(step, "miscompares", totals->miscompares);
 }
 
+static void call_off(const struct crew *crew)
+{
+    for (size_t i = 0; i < crew->job->threads; i++) {
+        atomic_store(&crew->members[i].tester.called_off, true);
+    }
+}
+
+/* Others may have taken memory since the size was chosen: a second memory step, for one. */
+static bool memory_runs_short(const struct memory_job *job)
+{
+    struct memory_supply supply;
+    struct error ignored;
+    return os_memory_supply(&supply, &ignored) && supply.available_bytes < job->room_bytes;
+}
+
 /* Until all are done. Progress is told only when there is some, so that a hang shows. */
 static void watch(const struct crew *crew)
 {
@@ -88,6 +103,9 @@ static void watch(const struct crew *crew)
     uint64_t last_work = 0;
     struct totals totals;
     do {
+        if (crew->started <= 0 && job->may_shrink && memory_runs_short(job)) {
+            call_off(crew);
+        }
         clock_sleep(WATCH_INTERVAL);
         totals = add_up(crew);
         if (crew->started > 0) {
@@ -116,6 +134,7 @@ static int start_member(struct member *member, void (*work)(struct tester *teste
 {
     member->work = work;
     atomic_store(&member->done, false);
+    atomic_store(&member->tester.called_off, false);
     pthread_attr_t attributes;
     int code = pthread_attr_init(&attributes);
     if (code == 0) {
@@ -137,9 +156,8 @@ static bool run_all(struct crew *crew, void (*work)(struct tester *tester), stru
     }
     if (code == 0) {
         watch(crew);
-    }
-    for (size_t i = 0; i < started; i++) {
-        atomic_store(&crew->members[i].tester.abandoned, code != 0);
+    } else {
+        call_off(crew);
     }
     for (size_t i = 0; i < started; i++) {
         pthread_join(crew->members[i].thread, NULL);
@@ -152,7 +170,7 @@ static void tell_what_time_cut_off(const struct memory_job *job, const struct to
 {
     if (totals->claimed_bytes < job->bytes) {
         step_not_tested(job->step, "part of the chosen memory",
-                        "the time allowed for only %s of %s",
+                        "time or free memory ran short after %s of %s",
                         format_size(totals->claimed_bytes).text, format_size(job->bytes).text);
     }
     struct buffer names = {0};

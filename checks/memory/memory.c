@@ -119,6 +119,8 @@ static bool test_on(struct step *step, const struct cpu_list *cpus, struct error
     if (!reserve(&job, &supply, error)) {
         return false;
     }
+    /* Half, because the other steps are meant to use some of the room. */
+    job.room_bytes = memory_room_to_leave(supply.available_bytes, step_drives(step)->count) / 2;
     job.threads = memory_choose_threads(config->threads, cpus, job.bytes);
     step_measure_count(step, "system_bytes", supply.system_bytes);
     step_measure_count(step, "threads", job.threads);

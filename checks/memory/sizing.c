@@ -6,7 +6,7 @@
 #define ROOM_PER_DRIVE (64 * MIB)
 #define LEAST_PER_THREAD (64 * KIB)
 
-static uint64_t room_to_leave(uint64_t available, size_t drives)
+uint64_t memory_room_to_leave(uint64_t available, size_t drives)
 {
     /* The last part grows with the machine, as page tables and the kernel's own reserves do. */
     return MIN_OF(ROOM_FOR_SYSTEM + drives * ROOM_PER_DRIVE, available / 4) + available / 64;
@@ -16,7 +16,7 @@ bool memory_choose_size(struct share wanted, const struct memory_supply *supply,
                         size_t *bytes, struct error *error)
 {
     uint64_t available = supply->available_bytes;
-    uint64_t usable = available - room_to_leave(available, drives);
+    uint64_t usable = available - memory_room_to_leave(available, drives);
     usable = MIN_OF(usable, SIZE_MAX / 2);
     const char *where = supply->confined ? " within this process's memory limit" : "";
     if (wanted.bytes > usable) {

@@ -9,9 +9,10 @@
 
 #define MEMORY_LEAST_SIZE MIB
 
-/*
- * Whole blocks, leaving room for the system and for a step on each of the `drives`. A percentage
- * is cut down to fit; a size that does not fit is an error.
+/* For the system, and for a step on each of the `drives`. */
+uint64_t memory_room_to_leave(uint64_t available, size_t drives);
+
+/* Whole blocks that leave that room. A percentage is cut down to fit; a size that does not fails.
  */
 bool memory_choose_size(struct share wanted, const struct memory_supply *supply, size_t drives,
                         size_t *bytes, struct error *error);

@@ -11,7 +11,7 @@
 static bool goes_on(void *context)
 {
     struct tester *tester = context;
-    return !step_stopping(tester->job->step) && !atomic_load(&tester->abandoned) &&
+    return !step_stopping(tester->job->step) && !atomic_load(&tester->called_off) &&
            step_time_left(tester->job->step) > tester->time_to_spare;
 }
 

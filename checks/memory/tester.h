@@ -15,7 +15,9 @@ struct memory_job {
     size_t threads;
     unsigned algorithms;
     double fade_seconds;
-    bool may_shrink; /* test less, rather than spend over half of the time on getting it */
+    /* Tests less rather than take over half of the time to get it, or leave under `room_bytes`. */
+    bool may_shrink;
+    uint64_t room_bytes;
 };
 
 struct tester {
@@ -27,7 +29,7 @@ struct tester {
     double time_to_spare; /* work ends when the step has no more than this left */
 
     /* Shared with the thread that watches. */
-    _Atomic bool abandoned;
+    _Atomic bool called_off;
     _Atomic(const char *) phase;
     _Atomic unsigned completed; /* the algorithms that ran to their end at least once */
     _Atomic uint64_t passes;

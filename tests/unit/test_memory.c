@@ -71,7 +71,33 @@ TEST(a_percentage_shrinks_to_what_the_time_allows)
     struct test_step test = open_step("{\"size\": \"10%\", \"threads\": \"1\"}", 1e-9);
     assert_int_equal(run_step(&test), OUTCOME_DONE);
     assert_int_equal(measured(&test, "tested_bytes"), MIB);
-    assert_non_null(test_event(&test, "not_tested", "why", "only 1 MiB of"));
+    assert_non_null(test_event(&test, "not_tested", "why", "after 1 MiB of"));
+    test_step_close(&test);
+}
+
+TEST(a_percentage_shrinks_when_others_take_the_memory)
+{
+    struct test_step test = open_step(NULL, 0);
+    struct error error;
+    struct cpu_list cpus;
+    assert_true(os_cpu_list_allowed(&cpus, &error));
+    struct memory_job job = {
+        .step = test.step,
+        .kernel = memory_kernel_choose(),
+        .memory = os_memory_map(GIB, &error),
+        .bytes = GIB,
+        .threads = 1,
+        .may_shrink = true,
+        .room_bytes = UINT64_MAX,
+    };
+    assert_non_null(job.memory);
+    assert_true(memory_crew_run(&job, &cpus, &error));
+    uint64_t tested = measured(&test, "tested_bytes");
+    assert_in_range(tested, MIB, GIB - MIB);
+    assert_int_equal(measured(&test, "bytes_written"), tested);
+    assert_non_null(test_event(&test, "not_tested", "why", "ran short"));
+    os_memory_unmap(job.memory, job.bytes);
+    free(cpus.numbers);
     test_step_close(&test);
 }
 
@@ -189,6 +215,7 @@ int main(void)
         cmocka_unit_test(the_counts_are_those_of_the_sweeps),
         cmocka_unit_test(the_shortest_time_still_tries_both_values_of_every_bit),
         cmocka_unit_test(a_percentage_shrinks_to_what_the_time_allows),
+        cmocka_unit_test(a_percentage_shrinks_when_others_take_the_memory),
         cmocka_unit_test(a_stop_ends_even_the_allocation),
         cmocka_unit_test(a_size_that_does_not_fit_is_incomplete),
         cmocka_unit_test(the_estimate_covers_sweeps_and_rests),
