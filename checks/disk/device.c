@@ -1,0 +1,216 @@
+#include "checks/disk/device.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "checks/disk/stall.h"
+#include "lib/clock.h"
+#include "lib/os/async_io.h"
+
+#define LONGEST_TICK_SECONDS 0.1
+#define TICKS_PER_LIMIT 20
+#define DRAIN_SECONDS 2.0
+#define MEASURE_INTERVAL 1.0
+
+static struct io_queue *open_queue(const struct disk_config *config, int fd, struct error *error)
+{
+    static const struct io_engine *const engines[] = {
+        [DISK_ENGINE_AUTO] = NULL,
+        [DISK_ENGINE_IO_URING] = &os_async_engine,
+        [DISK_ENGINE_THREADS] = &io_thread_engine,
+    };
+    struct io_queue_setup setup = {
+        .fd = fd,
+        .depth = (unsigned)config->queue_depth + 1,
+        .engine = engines[config->engine],
+        .tick = fmin(LONGEST_TICK_SECONDS, config->max_latency / TICKS_PER_LIMIT),
+    };
+    return io_queue_open(setup, error);
+}
+
+static bool fits(const struct disk_config *config, const struct target *disk, struct error *error)
+{
+    uint64_t sector = disk->sector_bytes;
+    if (sector == 0 || sector % STAMP_UNIT != 0) {
+        return error_set(error, "sectors of %" PRIu64 " bytes cannot be tested", sector);
+    }
+    if (config->block_size % sector != 0) {
+        return error_set(error, "block_size must be a multiple of this disk's %s sectors",
+                         format_size(sector).text);
+    }
+    return disk->size_bytes >= sector || error_set(error, "%s holds no whole sector", disk->path);
+}
+
+struct device *device_open(struct step *step, const struct open_disk *disk, struct error *error)
+{
+    const struct disk_config *config = step_config(step);
+    struct io_queue *queue =
+        fits(config, &disk->now, error) ? open_queue(config, disk->fd, error) : NULL;
+    if (queue == NULL) {
+        close(disk->fd);
+        return NULL;
+    }
+    struct device *device = must_alloc(1, sizeof *device);
+    device->step = step;
+    device->config = config;
+    device->disk = *disk;
+    device->sector = disk->now.sector_bytes;
+    device->size = disk->now.size_bytes / device->sector * device->sector;
+    device->block = config->block_size;
+    device->queue = queue;
+    device->slots = must_alloc(config->queue_depth, sizeof *device->slots);
+    for (size_t i = 0; i < config->queue_depth; i++) {
+        device->slots[i].buffer = must_alloc_aligned(device->block);
+    }
+    device->spare.buffer = must_alloc_aligned(device->block);
+    fault_log_open(&device->faults, step, device->sector);
+    traffic_open(&device->reads, "read", device->size, device->block);
+    traffic_open(&device->writes, "write", device->size, device->block);
+    device->started = clock_seconds();
+    step_measure_text(step, "engine", io_queue_engine_name(queue));
+    return device;
+}
+
+static void measure_totals(struct device *device)
+{
+    struct step *step = device->step;
+    device->last_measured = clock_seconds();
+    step_measure(step, "seconds", device->last_measured - device->started);
+    step_measure_count(step, "bytes_read", device->reads.bytes);
+    step_measure_count(step, "bytes_written", device->writes.bytes);
+    step_measure(step, "read_bytes_per_second", pace_rate(device->reads.total));
+    step_measure(step, "write_bytes_per_second", pace_rate(device->writes.total));
+    step_measure_count(step, "failed_requests", device->failed_requests);
+    step_measure_count(step, "stalls", device->stalls);
+    step_measure(step, "longest_wait_seconds", device->longest_silence);
+}
+
+void device_measure_curves(struct device *device)
+{
+    traffic_measure_curves(&device->reads, device->step);
+    traffic_measure_curves(&device->writes, device->step);
+}
+
+static void account(struct device *device, struct slot *slot)
+{
+    const struct io_request *request = &slot->request;
+    if (request->error != 0) {
+        device->failed_requests++;
+    } else {
+        stall_judge(device, slot);
+    }
+    if (request->error == 0 && !slot->may_take_long) {
+        struct traffic *traffic = request->operation == IO_READ ? &device->reads : &device->writes;
+        traffic->bytes += request->size;
+        histogram_add(&traffic->latency, (uint64_t)(request->latency * 1e9));
+    }
+    double swept = (double)(device->reads.total.bytes + device->writes.total.bytes);
+    step_progress(device->step, device->phase.text,
+                  device->planned_bytes > 0 ? swept / device->planned_bytes : -1,
+                  device->reads.bytes + device->writes.bytes);
+}
+
+/* Waits for one completion or one tick. Something must be in flight. */
+static bool attend(struct device *device)
+{
+    struct io_request *completed = NULL;
+    if (!io_queue_wait(device->queue, &completed, &device->error)) {
+        device->state = DEVICE_OUR_ERROR;
+        return false;
+    }
+    if (completed != NULL) {
+        account(device, (struct slot *)completed);
+    } else {
+        stall_watch(device, (struct slot *)io_queue_oldest(device->queue));
+    }
+    fault_log_poll(&device->faults);
+    if (clock_seconds() - device->last_measured >= MEASURE_INTERVAL) {
+        measure_totals(device);
+    }
+    return true;
+}
+
+void device_close(struct device *device)
+{
+    fault_log_close(&device->faults);
+    double end = clock_seconds() + DRAIN_SECONDS;
+    while (io_queue_oldest(device->queue) != NULL && clock_seconds() < end && attend(device)) {
+    }
+    if (io_queue_oldest(device->queue) != NULL) {
+        stall_judge(device, (struct slot *)io_queue_oldest(device->queue));
+    }
+    measure_totals(device);
+    device_measure_curves(device);
+    if (!io_queue_close(device->queue)) {
+        return;
+    }
+    close(device->disk.fd);
+    for (size_t i = 0; i < device->config->queue_depth; i++) {
+        free(device->slots[i].buffer);
+    }
+    free(device->spare.buffer);
+    free(device->slots);
+    free(device);
+}
+
+void device_submit(struct device *device, struct slot *slot, struct io_request request)
+{
+    if (device->state == DEVICE_WORKING) {
+        *slot = (struct slot){.request = request, .buffer = slot->buffer};
+        io_queue_submit(device->queue, &slot->request);
+    }
+}
+
+bool device_wait(struct device *device, struct slot *slot)
+{
+    while (device->state == DEVICE_WORKING) {
+        if (step_stopping(device->step)) {
+            device->state = DEVICE_STOPPED;
+        } else if (!slot->request.pending) {
+            return true;
+        } else {
+            attend(device);
+        }
+    }
+    return false;
+}
+
+bool device_transfer(struct device *device, struct io_request request)
+{
+    device_submit(device, &device->spare, request);
+    return device_wait(device, &device->spare);
+}
+
+bool device_transfer_patiently(struct device *device, struct io_request request)
+{
+    device_submit(device, &device->spare, request);
+    device->spare.may_take_long = true;
+    return device_wait(device, &device->spare);
+}
+
+void device_give_up(struct device *device, const char *why)
+{
+    device->state = DEVICE_GIVEN_UP;
+    step_not_tested(device->step, "the rest of the disk test", "%s", why);
+}
+
+struct sectors device_sectors(const struct device *device, const struct io_request *request)
+{
+    return (struct sectors){request->offset / device->sector, request->size / device->sector};
+}
+
+struct stamp device_stamp(const struct device *device, uint64_t offset)
+{
+    return step_stamp(device->step, (uint32_t)device->pass, offset);
+}
+
+struct phrase device_request_phrase(const struct device *device, const struct io_request *request)
+{
+    if (request->operation == IO_FLUSH) {
+        return phrase_printf("a flush");
+    }
+    return phrase_printf("a %s at LBA 0x%" PRIx64, request->operation == IO_READ ? "read" : "write",
+                         request->offset / device->sector);
+}

@@ -1,0 +1,80 @@
+/*
+ * A disk under test. Every request goes through here, where it is timed, counted and judged for
+ * stalls, whichever workload made it.
+ */
+#ifndef CHECKS_DISK_DEVICE_H
+#define CHECKS_DISK_DEVICE_H
+
+#include "checks/disk/config.h"
+#include "checks/disk/fault_log.h"
+#include "checks/disk/traffic.h"
+#include "checks/gate/disk.h"
+#include "lib/io/queue.h"
+
+/* Once it has left DEVICE_WORKING, no further request is made. */
+enum device_state {
+    DEVICE_WORKING,
+    DEVICE_STOPPED,   /* the step is being cut short */
+    DEVICE_GIVEN_UP,  /* a failing finding says why */
+    DEVICE_OUR_ERROR, /* `error` says why */
+};
+
+struct slot {
+    struct io_request request; /* first, so that a request leads back to its slot */
+    void *buffer;              /* one block */
+    bool may_take_long;        /* a spin-up or a flush, which max_latency does not bind */
+    bool stall_reported;
+};
+
+struct device {
+    struct step *step;
+    const struct disk_config *config;
+    struct open_disk disk;
+    uint64_t size, sector, block; /* in bytes; the size is that of the whole sectors */
+    enum device_state state;
+    struct error error;
+
+    struct io_queue *queue;
+    struct slot *slots; /* queue_depth of them, for the workload */
+    struct slot spare;  /* for one request at a time, beside those */
+
+    uint64_t pass;        /* from 0; it selects the stamps */
+    struct phrase phase;  /* for progress */
+    double planned_bytes; /* that the sweeps will move; 0 when the clock decides */
+
+    struct fault_log faults;
+    struct traffic reads, writes;
+    uint64_t stalls, failed_requests;
+    double longest_silence;
+    double started, last_measured;
+    struct {
+        uint64_t failed_blocks, requests;
+        double seconds;
+    } recovery; /* the effort spent on errors so far */
+};
+
+/* Takes over the descriptor. NULL on error. */
+struct device *device_open(struct step *step, const struct open_disk *disk, struct error *error);
+/* Makes the last findings and measurements. It leaves a request that hangs behind. */
+void device_close(struct device *device);
+
+/* The slot is the device's until device_wait() has returned true for it. */
+void device_submit(struct device *device, struct slot *slot, struct io_request request);
+/* Whether the request ended, well or badly, and the device is still working. */
+bool device_wait(struct device *device, struct slot *slot);
+/* Both in one, with the spare slot, whose request then holds the result. */
+bool device_transfer(struct device *device, struct io_request request);
+/* The same, for a request that a healthy disk may take a minute over. */
+bool device_transfer_patiently(struct device *device, struct io_request request);
+
+/* Ends the test after a failing finding, and lists the rest as not tested. */
+void device_give_up(struct device *device, const char *why);
+/* Measures the latencies and the rates across the surface, as device_close() does. */
+void device_measure_curves(struct device *device);
+
+struct sectors device_sectors(const struct device *device, const struct io_request *request);
+struct stamp device_stamp(const struct device *device, uint64_t offset);
+/* "a read at LBA 0x10", "a flush" */
+struct phrase device_request_phrase(const struct device *device, const struct io_request *request);
+
+#endif

@@ -1,0 +1,167 @@
+#include "checks/disk/recover.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "lib/os/async_io.h"
+
+/* A drive may spend many seconds on each bad sector, and a dead one has billions. For one step: */
+#define NARROWING_REQUESTS 8192U
+#define NARROWING_SECONDS 600.0
+#define FAILED_BLOCK_LIMIT 1000U
+
+#define SIGNS_OF_LIFE 5U
+
+static const char *error_text(int error)
+{
+    return error == IO_PAST_THE_END ? "it ends before that address" : strerror(error);
+}
+
+static bool end_as_our_error(struct device *device, const struct io_request *failed)
+{
+    device->state = DEVICE_OUR_ERROR;
+    return error_set(&device->error, "%s of %s failed, which does not show a fault of the disk: %s",
+                     device_request_phrase(device, failed).text, device->disk.now.path,
+                     error_text(failed->error));
+}
+
+static void report_request(struct device *device, enum disk_code code,
+                           const struct io_request *failed, const char *consequence)
+{
+    json_t *details = failed->operation == IO_FLUSH
+                          ? json_object()
+                          : sectors_details(device_sectors(device, failed), device->sector);
+    put_text(details, "error", error_text(failed->error));
+    step_finding(device->step, (struct finding){.type = &disk_codes[code], .details = details},
+                 "%s failed (%s)%s", device_request_phrase(device, failed).text,
+                 error_text(failed->error), consequence);
+}
+
+/* Whether a sector can be read at any of a few places, from the first to the last. */
+static bool answers_anywhere(struct device *device)
+{
+    /* The spare buffer may be that of the failed request. It is read into afresh afterwards. */
+    struct io_request read = {IO_READ, .size = device->sector, .data = device->spare.buffer};
+    uint64_t last = device->size / device->sector - 1;
+    for (uint64_t place = 0; place < SIGNS_OF_LIFE; place++) {
+        read.offset = last * place / (SIGNS_OF_LIFE - 1) * device->sector;
+        if (device_transfer(device, read) &&
+            (device->spare.request.error == 0 ||
+             os_io_blame(device->spare.request.error) == IO_BLAME_SOFTWARE)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Ends the test, and gives false, unless the disk is there and the failure is its own. */
+static bool triage(struct device *device, const struct io_request *failed)
+{
+    enum io_blame blame = os_io_blame(failed->error);
+    bool is_image = text_equal(device->disk.now.transport, "file");
+    if (blame == IO_BLAME_SOFTWARE || (blame != IO_BLAME_DEVICE && is_image)) {
+        return end_as_our_error(device, failed);
+    }
+    if (answers_anywhere(device)) {
+        return blame != IO_BLAME_NO_ROOM || end_as_our_error(device, failed);
+    }
+    if (device->state != DEVICE_WORKING) {
+        if (blame != IO_BLAME_NO_ROOM) {
+            report_request(device, DISK_IO_ERROR, failed, "");
+        }
+        return false;
+    }
+    bool ever_answered = device->reads.bytes + device->writes.bytes > 0;
+    if (blame == IO_BLAME_DEVICE && !ever_answered) {
+        report_request(device, DISK_IO_ERROR, failed, ", and so did reads all over the disk");
+    } else {
+        report_request(device, DISK_VANISHED, failed, ", and the disk no longer answers anywhere");
+    }
+    device_give_up(device, "the disk does not answer");
+    return false;
+}
+
+static void log_failure(struct device *device, const struct io_request *failed, enum retry retry)
+{
+    bool reading = failed->operation == IO_READ;
+    enum fault_kind exact = reading ? FAULT_UNREADABLE : FAULT_UNWRITABLE;
+    enum fault_kind vague = reading ? FAULT_FAILED_READ : FAULT_FAILED_WRITE;
+    struct fault fault = {
+        .sectors = device_sectors(device, failed),
+        .pass = device->pass + 1,
+        .retry = retry,
+        .error = failed->error,
+    };
+    fault.kind = fault.sectors.count == 1 ? exact : vague;
+    fault_log_add(&device->faults, fault);
+    if (reading && retry != RETRY_RIGHT) {
+        stamp_fill(failed->data, failed->size, device_stamp(device, failed->offset));
+    }
+}
+
+static bool may_narrow(const struct device *device)
+{
+    return device->state == DEVICE_WORKING && device->recovery.requests < NARROWING_REQUESTS &&
+           device->recovery.seconds < NARROWING_SECONDS;
+}
+
+/* Makes a part of a failed request again. If the test ends meanwhile, it keeps the old error. */
+static struct io_request try_part(struct device *device, struct io_request part, size_t start,
+                                  size_t size)
+{
+    part.offset += start;
+    part.data = (char *)part.data + start;
+    part.size = size;
+    if (device_transfer(device, part)) {
+        part.error = device->spare.request.error;
+        device->recovery.requests++;
+        device->recovery.seconds += device->spare.request.latency;
+    }
+    return part;
+}
+
+static void narrow(struct device *device, const struct io_request *failed)
+{
+    size_t half = failed->size / device->sector / 2 * device->sector;
+    if (half == 0 || !may_narrow(device)) {
+        log_failure(device, failed, RETRY_NONE);
+        return;
+    }
+    struct io_request parts[2];
+    parts[0] = try_part(device, *failed, 0, half);
+    parts[1] = try_part(device, *failed, half, failed->size - half);
+    if (device->state != DEVICE_WORKING) {
+        fault_log_flush(&device->faults);
+        report_request(device, DISK_IO_ERROR, failed, "");
+        return;
+    }
+    if (parts[0].error == 0 && parts[1].error == 0) {
+        log_failure(device, failed, RETRY_RIGHT);
+    }
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i].error != 0 && os_io_blame(parts[i].error) != IO_BLAME_DEVICE) {
+            /* The trouble has changed. The next block will show to what. */
+            parts[i].error = failed->error;
+            log_failure(device, &parts[i], RETRY_NONE);
+        } else if (parts[i].error != 0) {
+            narrow(device, &parts[i]);
+        }
+    }
+}
+
+bool recover(struct device *device, struct io_request failed)
+{
+    if (!triage(device, &failed)) {
+        return false;
+    }
+    if (failed.operation == IO_FLUSH) {
+        report_request(device, DISK_IO_ERROR, &failed, ", so written data may be lost");
+    } else {
+        narrow(device, &failed);
+    }
+    if (device->state == DEVICE_WORKING && ++device->recovery.failed_blocks >= FAILED_BLOCK_LIMIT) {
+        device_give_up(device,
+                       phrase_printf("it ended after %u failed blocks", FAILED_BLOCK_LIMIT).text);
+    }
+    return device->state == DEVICE_WORKING;
+}

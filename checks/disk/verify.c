@@ -1,0 +1,72 @@
+#include "checks/disk/verify.h"
+
+#include <string.h>
+
+#include "checks/disk/recover.h"
+
+static bool sector_is_right(const struct device *device, const char *data, uint64_t offset)
+{
+    return stamp_find_mismatch(data, device->sector, device_stamp(device, offset)) ==
+           device->sector;
+}
+
+/* A sector whose write failed has its finding already, and cannot hold the right data. */
+static bool write_failed(const struct device *device, struct sectors sector)
+{
+    return sector_set_overlaps(&device->faults.known[FAULT_UNWRITABLE], sector) ||
+           sector_set_overlaps(&device->faults.known[FAULT_FAILED_WRITE], sector);
+}
+
+/* `second` is NULL if there is no second read to compare with, and `retry` then says why. */
+static void judge_sector(struct device *device, uint64_t offset, const char *first,
+                         const char *second, enum retry retry)
+{
+    struct fault fault = {
+        .sectors = {offset / device->sector, 1},
+        .pass = device->pass + 1,
+        .retry = retry,
+        .expected = device_stamp(device, offset),
+    };
+    const char *wrong = first;
+    if (sector_is_right(device, first, offset)) {
+        if (second == NULL || sector_is_right(device, second, offset)) {
+            return;
+        }
+        wrong = second;
+    } else if (second != NULL && memcmp(first, second, device->sector) == 0) {
+        fault.retry = RETRY_SAME;
+    } else if (second != NULL) {
+        fault.retry = sector_is_right(device, second, offset) ? RETRY_RIGHT : RETRY_DIFFERENT;
+    }
+    if (!write_failed(device, fault.sectors)) {
+        fault.damage = sector_diagnose(wrong, device->sector, fault.expected);
+        fault.kind = fault_kind_of(fault.damage.kind);
+        fault_log_add(&device->faults, fault);
+    }
+}
+
+bool verify_read(struct device *device, const struct io_request *read)
+{
+    size_t start = stamp_find_mismatch(read->data, read->size, device_stamp(device, read->offset));
+    if (start == read->size) {
+        return true;
+    }
+    const char *data = read->data;
+    size_t end = read->size;
+    start -= start % device->sector;
+    while (end - device->sector > start && sector_is_right(device, data + end - device->sector,
+                                                           read->offset + end - device->sector)) {
+        end -= device->sector;
+    }
+
+    struct io_request again = {IO_READ, read->offset + start, end - start,
+                               .data = memset(device->spare.buffer, 0, end - start)};
+    bool answered = device_transfer(device, again);
+    again.error = answered ? device->spare.request.error : 0;
+    const char *second = answered && again.error == 0 ? again.data : NULL;
+    for (size_t at = 0; at < again.size; at += device->sector) {
+        judge_sector(device, again.offset + at, data + start + at, second ? second + at : NULL,
+                     again.error != 0 ? RETRY_FAILED : RETRY_NONE);
+    }
+    return answered && (again.error == 0 || recover(device, again));
+}
