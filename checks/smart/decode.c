@@ -1,0 +1,150 @@
+#include "checks/smart/decode.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "lib/encoding.h"
+#include "lib/target.h"
+
+json_t *smart_at(json_t *object, const char *path)
+{
+    struct phrase keys = phrase_printf("%s", path);
+    for (char *rest = keys.text; rest != NULL;) {
+        object = json_object_get(object, strsep(&rest, "."));
+    }
+    return object;
+}
+
+struct smart_count smart_count_at(json_t *object, const char *path)
+{
+    json_t *value = smart_at(object, path);
+    double number = json_number_value(value);
+    if (!json_is_number(value) || number < 0) {
+        return (struct smart_count){0};
+    }
+    return (struct smart_count){true, number < 0x1p63 ? (uint64_t)number : INT64_MAX};
+}
+
+void smart_count_add(struct smart_count *sum, struct smart_count term)
+{
+    sum->known = sum->known || term.known;
+    sum->value = MIN_OF(sum->value + term.value, (uint64_t)INT64_MAX);
+}
+
+const char *smart_line_with(json_t *root, const char *piece)
+{
+    size_t index = 0;
+    json_t *line = NULL;
+    json_array_foreach (smart_at(root, "smartctl.messages"), index, line) {
+        if (strstr(get_text(line, "string"), piece) != NULL) {
+            return get_text(line, "string");
+        }
+    }
+    json_array_foreach (smart_at(root, "smartctl.output"), index, line) {
+        if (strstr(text_of(line), piece) != NULL) {
+            return text_of(line);
+        }
+    }
+    return NULL;
+}
+
+static void decode_identity(json_t *root, struct smart_health *health)
+{
+    json_t *version = smart_at(root, "smartctl.version");
+    for (size_t i = 0; i < 2; i++) {
+        double part = json_number_value(json_array_get(version, i));
+        health->version = health->version * 100 + (part > 0 && part < 100 ? (unsigned)part : 0);
+    }
+    const char *protocol = text_of(smart_at(root, "device.protocol"));
+    health->protocol = text_starts_with(protocol, "ATA") ? SMART_PROTOCOL_ATA
+                       : text_equal(protocol, "SCSI")    ? SMART_PROTOCOL_SCSI
+                       : text_equal(protocol, "NVMe")    ? SMART_PROTOCOL_NVME
+                                                         : SMART_PROTOCOL_UNKNOWN;
+    TEXT_COPY(health->device_type, text_of(smart_at(root, "device.type")));
+    TEXT_COPY(health->serial, get_text(root, "serial_number"));
+    text_trim(health->serial);
+    if (smart_count_at(root, "wwn.naa").value != 0) {
+        TEXT_FORMAT(health->wwn, "%" PRIx64 "%06" PRIx64 "%09" PRIx64,
+                    smart_count_at(root, "wwn.naa").value, smart_count_at(root, "wwn.oui").value,
+                    smart_count_at(root, "wwn.id").value);
+    } else if (!wwn_normalise(get_text(root, "logical_unit_id"), health->wwn, sizeof health->wwn)) {
+        health->wwn[0] = '\0';
+    }
+}
+
+static void set_problem(struct smart_health *health, enum smart_access access, const char *problem,
+                        const char *detail)
+{
+    health->access = access;
+    TEXT_FORMAT(health->problem, "%s%s%s", problem, detail[0] != '\0' ? ": " : "", detail);
+}
+
+/* The exit status cannot tell these apart, and is 0 for some of them. */
+static void explain_missing_verdict(json_t *root, struct smart_health *health)
+{
+    static const struct {
+        const char *piece;
+        enum smart_access access;
+        const char *problem;
+    } signs[] = {
+        {"Permission denied", SMART_DENIED, "reading SMART data needs root"},
+        {"Operation not permitted", SMART_DENIED, "reading SMART data needs root"},
+        {"Unable to detect device type", SMART_UNSUPPORTED, "the device has no SMART"},
+        {"Unknown USB bridge", SMART_NO_DATA, "set the option 'type' to reach this drive"},
+        {"-d megaraid", SMART_NO_DATA, "set the option 'type' to reach this volume's drives"},
+        {"-d cciss", SMART_NO_DATA, "set the option 'type' to reach this volume's drives"},
+        {"-d 3ware", SMART_NO_DATA, "set the option 'type' to reach this volume's drives"},
+        {" mode, exit(", SMART_ASLEEP, "the drive was left asleep"},
+    };
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        const char *line = smart_line_with(root, signs[i].piece);
+        if (line != NULL) {
+            set_problem(health, signs[i].access, signs[i].problem, line);
+            return;
+        }
+    }
+    const char *message =
+        get_text(json_array_get(smart_at(root, "smartctl.messages"), 0), "string");
+    /* smartctl also denies SMART support for a drive that failed to identify itself. */
+    bool identified = health->protocol != SMART_PROTOCOL_ATA || health->serial[0] != '\0';
+    if (identified && json_is_false(smart_at(root, "smart_support.available"))) {
+        set_problem(health, SMART_UNSUPPORTED, "the device has no SMART", "");
+    } else if (json_is_false(smart_at(root, "smart_support.enabled"))) {
+        set_problem(health, SMART_DISABLED, "SMART is switched off; 'smartctl -s on' enables it",
+                    "");
+    } else {
+        set_problem(health, SMART_NO_DATA, "smartctl gave no health data", message);
+    }
+}
+
+bool smart_decode(const void *bytes, size_t size, struct smart_health *health, struct error *error)
+{
+    *health = (struct smart_health){.access = SMART_NO_DATA, .self_tests.fraction = -1};
+    /* smartctl prints 128-bit numbers and, before 7.4, invalid UTF-8. jansson refuses both. */
+    struct buffer valid = {0};
+    encoding_add_valid(&valid, bytes, size);
+    json_error_t syntax;
+    json_t *root = json_loads(buffer_text(&valid), JSON_DECODE_INT_AS_REAL, &syntax);
+    buffer_free(&valid);
+    if (!json_is_object(root)) {
+        const char *cause = root == NULL ? syntax.text : "it is a list";
+        json_decref(root);
+        return error_set(error, "smartctl's output is not a JSON object: %s", cause);
+    }
+    decode_identity(root, health);
+    json_t *passed = smart_at(root, "smart_status.passed");
+    if (json_is_boolean(passed)) {
+        health->access = SMART_READABLE;
+        health->failing = json_is_false(passed);
+    } else {
+        explain_missing_verdict(root, health);
+    }
+    health->power_on_hours = smart_count_at(root, "power_on_time.hours");
+    health->celsius = smart_count_at(root, "temperature.current");
+    /* Each reads only its own protocol's keys. */
+    smart_decode_ata(root, health);
+    smart_decode_scsi(root, health);
+    smart_decode_nvme(root, health);
+    json_decref(root);
+    return true;
+}

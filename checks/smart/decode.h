@@ -1,0 +1,20 @@
+/* Shared by the decoders of the three protocols. A `path` is keys joined by dots. */
+#ifndef CHECKS_SMART_DECODE_H
+#define CHECKS_SMART_DECODE_H
+
+#include "checks/smart/health.h"
+#include "lib/json.h"
+
+/* NULL if it is missing. */
+json_t *smart_at(json_t *object, const char *path);
+struct smart_count smart_count_at(json_t *object, const char *path);
+/* Adds to a sum, which is known once any of its terms is. */
+void smart_count_add(struct smart_count *sum, struct smart_count term);
+/* The first line of smartctl's messages or text report that holds `piece`, or NULL. */
+const char *smart_line_with(json_t *root, const char *piece);
+
+void smart_decode_ata(json_t *root, struct smart_health *health);
+void smart_decode_scsi(json_t *root, struct smart_health *health);
+void smart_decode_nvme(json_t *root, struct smart_health *health);
+
+#endif

@@ -1,0 +1,141 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "checks/smart/decode.h"
+
+#define STATE_RUNNING 15U
+#define TYPE_CAPTIVE 0x80U
+
+/*
+ * Makers reuse these numbers for other things, such as Host_Reads_GiB, so the name that smartctl's
+ * drive database gives must fit too. Crucial's Current_Pending_ECC_Cnt and Bogus_Current_Pend_Sect
+ * flicker on healthy drives, and are left out on purpose.
+ */
+static const struct {
+    unsigned id;
+    enum smart_counter counter;
+    const char *name_pieces[4];
+} counted[] = {
+    {5, SMART_REALLOCATED, {"Realloc", "Retired", "Retried", "Bad_Bl"}},
+    {187, SMART_UNCORRECTED, {"Unc", "_UE_"}},
+    {197, SMART_PENDING, {"Pending_Sector", "Read_Failure"}},
+    {198, SMART_OFFLINE_UNCORRECTABLE, {"Unc"}},
+    {199, SMART_CRC_ERRORS, {"CRC"}},
+};
+
+/* The raw value may pack several fields. The count is the first number of the formatted one. */
+static struct smart_count raw_count(json_t *attribute)
+{
+    const char *text = text_of(smart_at(attribute, "raw.string"));
+    if (text[0] < '0' || text[0] > '9') {
+        return smart_count_at(attribute, "raw.value");
+    }
+    uint64_t count = strtoull(text, NULL, text_starts_with(text, "0x") ? 16 : 10);
+    return (struct smart_count){true, MIN_OF(count, (uint64_t)INT64_MAX)};
+}
+
+static unsigned byte_at(json_t *object, const char *path)
+{
+    return (uint8_t)smart_count_at(object, path).value;
+}
+
+static void decode_attribute(json_t *attribute, struct smart_health *health)
+{
+    unsigned id = byte_at(attribute, "id");
+    const char *name = get_text(attribute, "name");
+    for (size_t i = 0; i < COUNT_OF(counted); i++) {
+        for (size_t j = 0; counted[i].id == id && j < COUNT_OF(counted[i].name_pieces); j++) {
+            const char *piece = counted[i].name_pieces[j];
+            if (piece != NULL && strstr(name, piece) != NULL) {
+                health->counters[counted[i].counter] = raw_count(attribute);
+            }
+        }
+    }
+    const char *when = get_text(attribute, "when_failed");
+    if (when[0] != '\0' && health->attribute_count < COUNT_OF(health->attributes)) {
+        struct smart_attribute *failed = &health->attributes[health->attribute_count++];
+        *failed = (struct smart_attribute){
+            .id = id,
+            .failing_now = text_equal(when, "now"),
+            .is_temperature = strstr(name, "Temp") != NULL,
+            .value = byte_at(attribute, "value"),
+            .worst = byte_at(attribute, "worst"),
+            .threshold = byte_at(attribute, "thresh"),
+        };
+        TEXT_COPY(failed->name, name);
+    }
+}
+
+/* smartctl's own `passed` is true for a running test and absent for a fatal error. */
+static void decode_log_entry(json_t *row, struct self_test_log *log)
+{
+    static const char *const reasons[] = {
+        "no error",      "aborted by the host", "interrupted by a reset",
+        "fatal error",   "unknown failure",     "electrical failure",
+        "servo failure", "read failure",        "handling damage",
+    };
+    static const enum self_test_kind kinds[] = {SELF_TEST_NONE, SELF_TEST_SHORT, SELF_TEST_EXTENDED,
+                                                SELF_TEST_CONVEYANCE};
+    unsigned state = byte_at(row, "status.value") >> 4;
+    unsigned type = byte_at(row, "type.value") & ~TYPE_CAPTIVE;
+    if (state == STATE_RUNNING || !smart_count_at(row, "status.value").known) {
+        return;
+    }
+    struct smart_count lba = smart_count_at(row, "lba");
+    self_test_log_add(log,
+                      (struct self_test_entry){
+                          .kind = type < COUNT_OF(kinds) ? kinds[type] : SELF_TEST_NONE,
+                          .result = state == 0                 ? SELF_TEST_PASSED
+                                    : state >= 3 && state <= 8 ? SELF_TEST_FAILED
+                                                               : SELF_TEST_UNFINISHED,
+                          .reason = state < COUNT_OF(reasons) ? reasons[state] : "reserved status",
+                          .hours = smart_count_at(row, "lifetime_hours").value,
+                          .has_lba = lba.known,
+                          .lba = lba.value,
+                      });
+}
+
+static void decode_self_tests(json_t *root, struct self_test_log *log)
+{
+    json_t *test = smart_at(root, "ata_smart_data.self_test");
+    json_t *capabilities = smart_at(root, "ata_smart_data.capabilities");
+    if (test != NULL) {
+        unsigned status = byte_at(test, "status.value");
+        log->running = status >> 4 == STATE_RUNNING;
+        log->last_went_wrong = !log->running && status >> 4 != 0;
+        log->fraction = log->running ? 1 - MIN_OF(status & 15, 10U) / 10.0 : -1;
+        for (unsigned kind = SELF_TEST_SHORT; kind < SELF_TEST_KINDS; kind++) {
+            const char *flag = kind == SELF_TEST_CONVEYANCE ? "conveyance_self_test_supported"
+                                                            : "self_tests_supported";
+            log->offered[kind] = !json_is_false(smart_at(capabilities, flag));
+            log->seconds[kind] =
+                60 * get_real(smart_at(test, "polling_minutes"), self_test_names[kind]);
+        }
+    }
+    /* "extended" and "standard" name the log's format, not the kind of test. */
+    json_t *list = smart_at(root, "ata_smart_self_test_log.extended");
+    list = list != NULL ? list : smart_at(root, "ata_smart_self_test_log.standard");
+    log->readable = list != NULL;
+    size_t index = 0;
+    json_t *row = NULL;
+    json_array_foreach (smart_at(list, "table"), index, row) {
+        decode_log_entry(row, log);
+    }
+}
+
+void smart_decode_ata(json_t *root, struct smart_health *health)
+{
+    size_t index = 0;
+    json_t *attribute = NULL;
+    json_array_foreach (smart_at(root, "ata_smart_attributes.table"), index, attribute) {
+        decode_attribute(attribute, health);
+    }
+    struct smart_count logged = smart_count_at(root, "ata_smart_error_log.extended.count");
+    health->counters[SMART_LOGGED_ERRORS] =
+        logged.known ? logged : smart_count_at(root, "ata_smart_error_log.summary.count");
+    health->link_gigabits =
+        get_real(smart_at(root, "interface_speed.current"), "units_per_second") / 10;
+    health->max_link_gigabits =
+        get_real(smart_at(root, "interface_speed.max"), "units_per_second") / 10;
+    decode_self_tests(root, &health->self_tests);
+}

@@ -1,0 +1,116 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "checks/smart/decode.h"
+
+#define LOG_ENTRIES 20U
+#define RESULT_RUNNING 15U
+#define EXIT_COMMAND_FAILED 4U
+
+static void decode_log_entry(json_t *row, struct self_test_log *log)
+{
+    static const char *const reasons[] = {
+        "no error",
+        "aborted by the host",
+        "aborted by a reset or the like",
+        "unknown error",
+        "an unknown segment failed",
+        "the first segment failed",
+        "the second segment failed",
+        "a later segment failed",
+    };
+    /* 1 and 2 run in the background, 5 and 6 in the foreground. */
+    uint64_t code = smart_count_at(row, "code.value").value;
+    struct smart_count result = smart_count_at(row, "result.value");
+    if (result.value == RESULT_RUNNING || !result.known) {
+        return;
+    }
+    struct smart_count lba = smart_count_at(row, "lba_first_failure.value");
+    bool defined = result.value < COUNT_OF(reasons);
+    struct self_test_entry entry = {
+        .kind = code == 1 || code == 5   ? SELF_TEST_SHORT
+                : code == 2 || code == 6 ? SELF_TEST_EXTENDED
+                                         : SELF_TEST_NONE,
+        .result = result.value == 0              ? SELF_TEST_PASSED
+                  : result.value >= 3 && defined ? SELF_TEST_FAILED
+                                                 : SELF_TEST_UNFINISHED,
+        .reason = defined ? reasons[result.value] : "reserved status",
+        .hours = smart_count_at(row, "power_on_time.hours").value,
+        .has_lba = lba.known,
+        .lba = lba.value,
+    };
+    self_test_log_add(log, entry);
+}
+
+static void decode_self_tests(json_t *root, struct self_test_log *log)
+{
+    for (unsigned i = 0; i < LOG_ENTRIES; i++) {
+        decode_log_entry(json_object_get(root, phrase_printf("scsi_self_test_%u", i).text), log);
+    }
+    log->running = smart_count_at(root, "scsi_self_test_0.result.value").value == RESULT_RUNNING;
+    /* Up to 7.5, the percentage is only in the text: "...status:\t\t75% of test remaining". */
+    const char *line = smart_line_with(root, "% of test remaining");
+    if (line != NULL) {
+        log->running = true;
+        log->fraction = 1 - strtod(line + strcspn(line, "0123456789"), NULL) / 100;
+    }
+    /* An empty log leaves no key, and neither does one that could not be read. */
+    bool offered = smart_line_with(root, "does not support Self Test logging") == NULL;
+    bool clean = (smart_count_at(root, "smartctl.exit_status").value & EXIT_COMMAND_FAILED) == 0;
+    log->readable = json_object_get(root, "scsi_self_test_0") != NULL || (offered && clean) ||
+                    smart_line_with(root, "elf-tests have been logged") != NULL;
+    log->offered[SELF_TEST_SHORT] = log->offered[SELF_TEST_EXTENDED] = offered;
+    log->seconds[SELF_TEST_EXTENDED] = get_real(root, "scsi_extended_self_test_seconds");
+}
+
+static void add_port_errors(json_t *port, struct smart_count *sum)
+{
+    static const char *const names[] = {"invalid_dword_count", "running_disparity_error_count",
+                                        "loss_of_dword_synchronization_count",
+                                        "phy_reset_problem_count"};
+    const char *key = NULL;
+    json_t *phy = NULL;
+    json_object_foreach (port, key, phy) {
+        for (size_t i = 0; i < COUNT_OF(names); i++) {
+            smart_count_add(sum, smart_count_at(phy, names[i]));
+        }
+    }
+}
+
+void smart_decode_scsi(json_t *root, struct smart_health *health)
+{
+    struct smart_count *counters = health->counters;
+    counters[SMART_GROWN_DEFECTS] = smart_count_at(root, "scsi_grown_defect_list");
+    smart_count_add(&counters[SMART_PENDING], smart_count_at(root, "scsi_pending_defects.count"));
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(root, "scsi_error_counter_log"), key, value) {
+        smart_count_add(&counters[SMART_UNCORRECTED],
+                        smart_count_at(value, "total_uncorrected_errors"));
+    }
+    json_object_foreach (root, key, value) {
+        if (text_starts_with(key, "scsi_sas_port_")) {
+            add_port_errors(value, &counters[SMART_PHY_ERRORS]);
+        }
+    }
+    if (!health->celsius.known) {
+        health->celsius = smart_count_at(root, "scsi_environmental_reports.temperature_1.current");
+    }
+    if (health->protocol == SMART_PROTOCOL_SCSI) {
+        decode_self_tests(root, &health->self_tests);
+    }
+}
+
+bool smart_decode_pending_text(const char *text, struct smart_health *health)
+{
+    static const char label[] = "Pending defect count:";
+    const char *line = strstr(text, label);
+    if (line == NULL) {
+        return false;
+    }
+    char *end = NULL;
+    uint64_t count = strtoull(line + strlen(label), &end, 10);
+    bool known = end != line + strlen(label);
+    health->counters[SMART_PENDING] = (struct smart_count){known, MIN_OF(count, UINT32_MAX)};
+    return known;
+}

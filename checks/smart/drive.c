@@ -1,0 +1,180 @@
+#include "checks/smart/drive.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "checks/smart/config.h"
+#include "checks/smart/identity.h"
+#include "checks/smart/smartctl.h"
+
+#define FIRST_WITH_NVME_SELF_TESTS 704
+
+static struct smartctl_device device_of(const struct smart_drive *drive)
+{
+    const struct smart_config *config = step_config(drive->step);
+    /* Some drives refuse to give their self-test log for a single namespace. */
+    bool all_namespaces =
+        drive->native_nvme && !drive->own_commands && text_equal(config->type.text, "auto");
+    return (struct smartctl_device){step_target(drive->step)->path,
+                                    all_namespaces ? "nvme,0xffffffff" : config->type.text};
+}
+
+/* `moment` is NULL for a reading that is not kept. */
+static void keep(const struct smart_drive *drive, const char *moment, const char *ending,
+                 const struct buffer *output)
+{
+    if (moment != NULL && output->length > 0) {
+        step_evidence(drive->step, phrase_printf("smartctl-%s%s", moment, ending).text,
+                      output->data, output->length);
+    }
+}
+
+/* The error's code is EBADMSG when smartctl gave up with an internal exception. */
+static bool query(const struct smart_drive *drive, const char *options, const char *moment,
+                  struct smart_health *health, struct error *error)
+{
+    struct subprocess_result result;
+    /* With "o", the JSON also holds the text report, where some facts appear alone. */
+    bool ok =
+        smartctl_run(device_of(drive), phrase_printf("--json=o %s", options).text, &result, error);
+    const char *output = buffer_text(&result.output);
+    ok = ok && smart_decode(output, result.output.length, health, error);
+    keep(drive, moment, ok ? ".json" : "-failed.txt", &result.output);
+    if (!ok && strstr(output, "Smartctl: Exception") != NULL) {
+        error_format(error, 0, "smartctl failed: %.*s", (int)strcspn(output, "\n"), output);
+        error->code = EBADMSG;
+    }
+    subprocess_free(&result);
+    return ok;
+}
+
+/* smartctl 7.3 cannot put a SCSI drive's pending defects into JSON, and gives none at all. */
+static bool query_around_pending_defects(const struct smart_drive *drive, const char *moment,
+                                         struct smart_health *health, struct error *error)
+{
+    if (!query(drive, "-i -H -A -l selftest -l background -l sasphy", moment, health, error)) {
+        return false;
+    }
+    struct subprocess_result result;
+    bool ok = smartctl_run(device_of(drive), "-l error", &result, error) &&
+              (smart_decode_pending_text(buffer_text(&result.output), health) ||
+               error_set(error, "smartctl fails with an internal error on this drive"));
+    keep(drive, moment, "-errors.txt", &result.output);
+    subprocess_free(&result);
+    return ok;
+}
+
+static bool query_nvme(const struct smart_drive *drive, const char *moment,
+                       struct smart_health *health, struct error *error)
+{
+    const char *path = step_target(drive->step)->path;
+    struct nvme_identity identity;
+    struct nvme_self_test_page page;
+    if (!os_nvme_identify(path, &identity, error)) {
+        return false;
+    }
+    smart_decode_nvme_identity(&identity, health);
+    if (!health->self_tests.offered[SELF_TEST_SHORT]) {
+        return true;
+    }
+    if (!os_nvme_read_self_tests(path, &page, error)) {
+        return false;
+    }
+    smart_decode_nvme_self_tests(&page, &health->self_tests);
+    if (moment != NULL) {
+        step_evidence(drive->step, phrase_printf("nvme-self-test-log-%s.bin", moment).text,
+                      page.bytes, sizeof page.bytes);
+    }
+    return true;
+}
+
+static enum outcome take_answer(struct smart_drive *drive, const struct smart_health *health,
+                                struct error *error)
+{
+    const struct target *target = step_target(drive->step);
+    const struct smart_config *config = step_config(drive->step);
+    bool readable = health->access == SMART_READABLE;
+    bool hardware = !text_equal(target->transport, "file") &&
+                    !text_equal(target->transport, "virtual") &&
+                    !text_equal(target->transport, "virtio");
+    if (health->access == SMART_DENIED || health->access == SMART_UNSUPPORTED) {
+        return step_ends(OUTCOME_ABSENT, error, "%s", health->problem);
+    }
+    if (!readable && health->serial[0] == '\0') {
+        /* smartctl guesses a type from the name, and then fails in many ways on what is no drive.
+         */
+        if (health->access == SMART_NO_DATA && !hardware && text_equal(config->type.text, "auto")) {
+            return step_ends(OUTCOME_ABSENT, error, "an image or a virtual disk has no SMART");
+        }
+        return OUTCOME_DONE;
+    }
+    drive->protocol = health->protocol;
+    drive->native_nvme = text_equal(health->device_type, "nvme");
+    drive->own_commands = drive->native_nvme && health->version < FIRST_WITH_NVME_SELF_TESTS;
+    return smart_confirm_identity(drive->step, health, error) ? OUTCOME_DONE : OUTCOME_INCOMPLETE;
+}
+
+enum outcome smart_drive_glance(struct smart_drive *drive, struct smart_health *health,
+                                struct error *error)
+{
+    return query(drive, "-n standby -i -H -c", NULL, health, error)
+               ? take_answer(drive, health, error)
+               : outcome_of_error(error);
+}
+
+enum outcome smart_drive_read(struct smart_drive *drive, const char *moment,
+                              struct smart_health *health, struct error *error)
+{
+    bool ok =
+        query(drive, "-x", moment, health, error) ||
+        (error->code == EBADMSG && query_around_pending_defects(drive, moment, health, error));
+    enum outcome outcome = ok ? take_answer(drive, health, error) : outcome_of_error(error);
+    if (outcome == OUTCOME_DONE && drive->own_commands) {
+        struct smart_health pages = {0};
+        struct error cause = {0};
+        if (!query_nvme(drive, moment, &pages, &cause)) {
+            step_not_tested(drive->step, "the self-test log", "%s", cause.message);
+        }
+        health->self_tests = pages.self_tests;
+    }
+    return outcome;
+}
+
+bool smart_drive_poll(const struct smart_drive *drive, struct self_test_log *log,
+                      struct error *error)
+{
+    const char *options =
+        drive->protocol == SMART_PROTOCOL_ATA ? "-i -c -l xselftest,selftest" : "-i -l selftest";
+    struct smart_health health = {0};
+    if (drive->own_commands) {
+        if (!query_nvme(drive, NULL, &health, error)) {
+            return false;
+        }
+    } else if (!query(drive, options, NULL, &health, error)) {
+        return false;
+    } else if (health.serial[0] == '\0' && !health.self_tests.readable) {
+        return error_set(error, "%s", health.problem);
+    }
+    *log = health.self_tests;
+    return smart_confirm_identity(drive->step, &health, error);
+}
+
+bool smart_drive_start(const struct smart_drive *drive, enum self_test_kind kind,
+                       struct error *error)
+{
+    bool extended = kind == SELF_TEST_EXTENDED;
+    if (drive->own_commands) {
+        return os_nvme_self_test(step_target(drive->step)->path,
+                                 extended ? NVME_SELF_TEST_EXTENDED : NVME_SELF_TEST_SHORT, error);
+    }
+    return smartctl_command(device_of(drive),
+                            phrase_printf("-t %s", extended ? "long" : self_test_names[kind]).text,
+                            error);
+}
+
+bool smart_drive_abort(const struct smart_drive *drive, struct error *error)
+{
+    return drive->own_commands
+               ? os_nvme_self_test(step_target(drive->step)->path, NVME_SELF_TEST_ABORT, error)
+               : smartctl_command(device_of(drive), "-X", error);
+}

@@ -1,0 +1,33 @@
+/* Talks to the step's drive, through smartctl wherever smartctl is able. */
+#ifndef CHECKS_SMART_DRIVE_H
+#define CHECKS_SMART_DRIVE_H
+
+#include "checks/check.h"
+#include "checks/smart/health.h"
+
+/* Start from {.step = ...}. The first reading fills in the rest. */
+struct smart_drive {
+    struct step *step;
+    enum smart_protocol protocol;
+    bool native_nvme;  /* not behind a bridge */
+    bool own_commands; /* this smartctl would silently ignore a self-test */
+};
+
+/*
+ * Both give OUTCOME_DONE when the planned drive answered, and then `health->access` tells whether
+ * it gave a verdict. A glance leaves a sleeping drive asleep. A full reading keeps smartctl's
+ * output as evidence, named after `moment`.
+ */
+enum outcome smart_drive_glance(struct smart_drive *drive, struct smart_health *health,
+                                struct error *error);
+enum outcome smart_drive_read(struct smart_drive *drive, const char *moment,
+                              struct smart_health *health, struct error *error);
+
+/* These need an earlier reading. A poll fails unless the planned drive answered. */
+bool smart_drive_poll(const struct smart_drive *drive, struct self_test_log *log,
+                      struct error *error);
+bool smart_drive_start(const struct smart_drive *drive, enum self_test_kind kind,
+                       struct error *error);
+bool smart_drive_abort(const struct smart_drive *drive, struct error *error);
+
+#endif

@@ -1,0 +1,61 @@
+#include "checks/smart/findings.h"
+
+#define TO_THE_MAKER \
+    "Replace the drive. The smartctl output in evidence/ supports a warranty claim."
+#define TO_THE_SELLER \
+    "Do not trust the drive with data. If it was sold as new, return it to the seller."
+
+static const struct finding_type types[] = {
+    [SMART_CODE_HEALTH_FAILED] = {"smart.health_failed", SEVERITY_FAIL,
+                                  "The drive itself reports that it is failing", TO_THE_MAKER},
+    [SMART_CODE_CRITICAL_WARNING] = {"smart.critical_warning", SEVERITY_FAIL,
+                                     "An NVMe drive has raised a critical warning",
+                                     "If the warning is for temperature alone, improve the cooling "
+                                     "and test again. Otherwise replace the drive."},
+    [SMART_CODE_ATTRIBUTE_FAILING] = {"smart.attribute_failing", SEVERITY_FAIL,
+                                      "An ATA attribute is at or below its maker's threshold",
+                                      "If the attribute is a temperature, improve the cooling and "
+                                      "test again. Otherwise replace the drive."},
+    [SMART_CODE_REALLOCATED] =
+        {"smart.reallocated", SEVERITY_FAIL,
+         "The drive has replaced bad sectors: ATA attribute 5, or SAS grown defects",
+         TO_THE_SELLER},
+    [SMART_CODE_PENDING] = {"smart.pending", SEVERITY_FAIL,
+                            "The drive has sectors that it could not read and has not yet replaced",
+                            TO_THE_SELLER},
+    [SMART_CODE_UNCORRECTABLE] = {"smart.uncorrectable", SEVERITY_FAIL,
+                                  "The drive has met errors that it could not correct: ATA "
+                                  "attributes 187 and 198, or the SAS error counters",
+                                  TO_THE_SELLER},
+    [SMART_CODE_MEDIA_ERRORS] = {"smart.media_errors", SEVERITY_FAIL,
+                                 "An NVMe drive has counted media or data integrity errors",
+                                 TO_THE_SELLER},
+    [SMART_CODE_SELF_TEST_FAILED] =
+        {"smart.self_test_failed", SEVERITY_FAIL,
+         "A self-test failed: this run's, or an earlier one with no passed extended test since",
+         TO_THE_MAKER},
+    [SMART_CODE_LINK_ERRORS] =
+        {"smart.link_errors", SEVERITY_FAIL,
+         "CRC or SAS phy errors grew during the run. This fails the link, not the drive",
+         "Reseat or replace the cable, or try another bay or port, and test again."},
+    [SMART_CODE_OLD_LINK_ERRORS] =
+        {"smart.old_link_errors", SEVERITY_WARN, "The drive counted CRC errors before the run",
+         "They may come from an earlier cable. Act only if the count grows."},
+    [SMART_CODE_SLOW_LINK] = {"smart.slow_link", SEVERITY_WARN,
+                              "A SATA link runs below the drive's maximum",
+                              "If the port is able to run faster, check the cable, the backplane "
+                              "and the drive's jumpers."},
+    [SMART_CODE_OVERHEATED] =
+        {"smart.overheated", SEVERITY_WARN, "The drive has been above its temperature limit",
+         "Check the cooling. On a drive sold as new, it may be a sign of earlier use."},
+    [SMART_CODE_ATTRIBUTE_RECOVERED] =
+        {"smart.attribute_recovered", SEVERITY_WARN,
+         "An ATA attribute was once at or below its threshold, and is above it now",
+         "Run an extended self-test and a surface test before trusting the drive."},
+    [SMART_CODE_LOGGED_ERRORS] = {"smart.logged_errors", SEVERITY_WARN,
+                                  "The ATA error log has entries",
+                                  "Read them in the smartctl output in evidence/: ICRC points to "
+                                  "the cable, UNC to the drive."},
+};
+
+const struct finding_table smart_findings = {types, COUNT_OF(types)};

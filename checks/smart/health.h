@@ -1,0 +1,87 @@
+/* What a drive says about itself, decoded from smartctl's JSON. Pure. */
+#ifndef CHECKS_SMART_HEALTH_H
+#define CHECKS_SMART_HEALTH_H
+
+#include "checks/smart/self_test_log.h"
+#include "lib/os/nvme.h"
+
+#define SMART_ATTRIBUTES 30 /* as many as an ATA drive can have */
+
+enum smart_protocol {
+    SMART_PROTOCOL_UNKNOWN,
+    SMART_PROTOCOL_ATA,
+    SMART_PROTOCOL_SCSI,
+    SMART_PROTOCOL_NVME,
+};
+
+/* Whether the output holds the drive's own health verdict, and if not, why. */
+enum smart_access {
+    SMART_READABLE,
+    SMART_DENIED,
+    SMART_UNSUPPORTED,
+    SMART_DISABLED,
+    SMART_ASLEEP,
+    SMART_NO_DATA,
+};
+
+enum smart_counter {
+    SMART_REALLOCATED,
+    SMART_GROWN_DEFECTS,
+    SMART_PENDING,
+    SMART_UNCORRECTED, /* in commands from the host */
+    SMART_OFFLINE_UNCORRECTABLE,
+    SMART_MEDIA_ERRORS, /* the last that counts defects */
+    SMART_CRC_ERRORS,
+    SMART_PHY_ERRORS,
+    SMART_LOGGED_ERRORS,
+    SMART_HOT_MINUTES,
+    SMART_COUNTERS,
+};
+
+/* Exact below 2^53, and at most INT64_MAX. */
+struct smart_count {
+    bool known;
+    uint64_t value;
+};
+
+/* An ATA attribute that is, or once was, at or below its threshold. */
+struct smart_attribute {
+    unsigned id;
+    char name[40];
+    bool failing_now;
+    bool is_temperature;
+    unsigned value, worst, threshold;
+};
+
+struct smart_health {
+    enum smart_access access;
+    char problem[300]; /* unless readable: why, with the remedy where there is one */
+    unsigned version;  /* smartctl's: 703 for 7.3 */
+    enum smart_protocol protocol;
+    char device_type[32]; /* as -d takes it */
+    char serial[128];
+    char wwn[40]; /* lower-case hex digits alone */
+
+    bool failing;              /* the drive's own verdict */
+    unsigned critical_warning; /* NVMe's bits */
+    struct smart_count counters[SMART_COUNTERS];
+    struct smart_attribute attributes[SMART_ATTRIBUTES];
+    size_t attribute_count;
+    struct smart_count power_on_hours;
+    struct smart_count celsius;
+    double link_gigabits, max_link_gigabits; /* 0 when unknown */
+    struct self_test_log self_tests;
+};
+
+/* False only if the bytes are not a JSON object. */
+bool smart_decode(const void *bytes, size_t size, struct smart_health *health, struct error *error);
+
+/* Takes the count of pending defects from smartctl's plain text. False if it holds none. */
+bool smart_decode_pending_text(const char *text, struct smart_health *health);
+
+/* Sets the serial, and which self-tests are offered. */
+void smart_decode_nvme_identity(const struct nvme_identity *identity, struct smart_health *health);
+void smart_decode_nvme_self_tests(const struct nvme_self_test_page *page,
+                                  struct self_test_log *log);
+
+#endif

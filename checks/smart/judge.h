@@ -1,0 +1,38 @@
+/* The rules by which a drive's health passes or fails. Pure. */
+#ifndef CHECKS_SMART_JUDGE_H
+#define CHECKS_SMART_JUDGE_H
+
+#include "checks/smart/findings.h"
+#include "checks/smart/health.h"
+
+struct smart_problem {
+    enum smart_code code;
+    bool blames_link;
+    char message[240];
+};
+
+struct smart_judgement {
+    /* One for each attribute, counter and NVMe warning, and three for the other rules. */
+    struct smart_problem problems[SMART_ATTRIBUTES + SMART_COUNTERS + 8 + 3];
+    size_t count;
+    bool blind_to_defects; /* the drive gave no count of bad sectors or media errors */
+};
+
+/*
+ * `history` is a JSON object, empty for the first look at a drive, and is brought up to date. A
+ * problem that it already holds is left out unless it has grown. A health that is not
+ * SMART_READABLE can show problems, but must never pass.
+ */
+void smart_judge(const struct smart_health *health, json_t *history,
+                 struct smart_judgement *judgement);
+
+/* Marks the failed self-tests in `log` as reported. */
+void smart_history_add_self_tests(json_t *history, const struct self_test_log *log);
+
+/* "read failure at LBA 0x1a2b" */
+struct phrase smart_describe_result(const struct self_test_entry *entry);
+
+/* The counter's name as a measurement. */
+const char *smart_counter_name(enum smart_counter counter);
+
+#endif
