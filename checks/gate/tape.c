@@ -1,0 +1,224 @@
+#include "checks/gate/tape.h"
+
+#include <errno.h>
+
+#include "checks/gate/tape_contents.h"
+#include "lib/clock.h"
+#include "lib/os/process.h"
+
+/* The cartridge that the probe saw, and whether this run has begun to write on it. */
+#define MEMORY_CARTRIDGE "tape_cartridge"
+#define MEMORY_WRITTEN "tape_written"
+
+/* Device managers open a drive for a moment; a drive takes up to two minutes to load. */
+#define BUSY_WAIT_SECONDS 3.0
+#define LOAD_WAIT_SECONDS 120.0
+#define RETRY_SECONDS 0.5
+
+static enum outcome check_consent(const struct target *target, struct error *error)
+{
+    if (os_root_is_simulated()) {
+        return step_ends(OUTCOME_REFUSED, error,
+                         "no tape is written while QUALIFY_SIMULATE_ROOT hides the real drives");
+    }
+    if (!target->consent) {
+        return step_ends(OUTCOME_REFUSED, error,
+                         "testing overwrites the cartridge in %s; to consent, pass --destroy %s",
+                         target->path, target->id);
+    }
+    return OUTCOME_DONE;
+}
+
+/* Nothing was written, so a failure to close loses nothing. */
+static void close_unwritten(struct open_tape *tape)
+{
+    struct error ignored;
+    if (tape->drive != NULL) {
+        (void)os_tape_close(tape->drive, &ignored);
+        tape->drive = NULL;
+    }
+}
+
+static enum outcome open_once(const struct target *target, enum tape_access access,
+                              struct open_tape *tape, struct error *error)
+{
+    *tape = (struct open_tape){.drive = os_tape_open(target->path, access, error)};
+    if (tape->drive == NULL) {
+        return error->code == ENOENT || error->code == ENXIO ? OUTCOME_ABSENT
+                                                             : outcome_of_error(error);
+    }
+    struct target now;
+    if (!os_tape_describe(tape->drive, &now, error)) {
+        error_prefix(error, "cannot tell which drive %s is", target->path);
+        return OUTCOME_REFUSED;
+    }
+    if (!target_same_drive(target, &now)) {
+        return step_ends(OUTCOME_REFUSED, error, "%s is now drive %s, but consent is for %s",
+                         target->path, now.id, target->id);
+    }
+    return os_tape_status(tape->drive, &tape->status, error) ? OUTCOME_DONE
+                                                             : outcome_of_error(error);
+}
+
+static enum outcome open_when_ready(struct step *step, enum tape_access access,
+                                    struct open_tape *tape, struct error *error)
+{
+    const struct target *target = step_target(step);
+    double started = clock_seconds();
+    for (;;) {
+        enum outcome outcome = open_once(target, access, tape, error);
+        bool busy = tape->drive == NULL && error->code == EBUSY;
+        if (!busy && (outcome != OUTCOME_DONE || tape->status.medium != TAPE_NOT_READY)) {
+            return outcome;
+        }
+        close_unwritten(tape);
+        if (clock_seconds() - started < (busy ? BUSY_WAIT_SECONDS : LOAD_WAIT_SECONDS) &&
+            step_sleep(step, RETRY_SECONDS)) {
+            continue;
+        }
+        return busy ? step_ends(OUTCOME_REFUSED, error,
+                                "another program is using %s; stop it, and run again", target->path)
+                    : step_ends(OUTCOME_ABSENT, error, "%s is not ready; load the cartridge again",
+                                target->path);
+    }
+}
+
+static enum outcome check_medium(const struct target *target, const struct tape_status *status,
+                                 struct error *error)
+{
+    if (status->medium != TAPE_LOADED) {
+        return step_ends(OUTCOME_ABSENT, error, "no cartridge is loaded in %s", target->path);
+    }
+    if (status->write_protected) {
+        return step_ends(OUTCOME_REFUSED, error,
+                         "the cartridge in %s is write-protected; load one that may be overwritten",
+                         target->path);
+    }
+    return OUTCOME_DONE;
+}
+
+static enum outcome check_contents(struct step *step, const struct tape_status *status,
+                                   const struct tape_contents *contents, struct error *error)
+{
+    const struct target *target = step_target(step);
+    const json_t *seen = step_recall(step, MEMORY_CARTRIDGE);
+    bool written = step_recall(step, MEMORY_WRITTEN) != NULL;
+    struct stamp own = step_stamp(step, 0, 0);
+    if (written && (contents->holding != TAPE_HOLDS_STAMPS || contents->stamp.run != own.run ||
+                    contents->stamp.device != own.device)) {
+        return step_ends(OUTCOME_REFUSED, error,
+                         "the cartridge in %s no longer holds just what this run wrote, so consent "
+                         "does not cover it; start a new run",
+                         target->path);
+    }
+    if (seen != NULL && !written &&
+        !(text_equal(get_text(seen, "fingerprint"), contents->fingerprint) &&
+          text_equal(get_text(seen, "serial"), status->cartridge))) {
+        return step_ends(OUTCOME_REFUSED, error,
+                         "the cartridge in %s was changed or written to after the run began, so "
+                         "consent does not cover it; start a new run",
+                         target->path);
+    }
+    if (contents->holding == TAPE_HOLDS_OTHER && !target->consent_to_existing_data) {
+        return step_ends(OUTCOME_REFUSED, error,
+                         "the cartridge in %s holds %s; to overwrite it, add "
+                         "--destroy-existing-data",
+                         target->path, contents->description);
+    }
+    return OUTCOME_DONE;
+}
+
+static enum outcome remember(struct step *step, const char *key, json_t *value, struct error *error)
+{
+    return step_remember(step, key, value)
+               ? OUTCOME_DONE
+               : step_ends(OUTCOME_INCOMPLETE, error, "the journal cannot be written");
+}
+
+static enum outcome remember_cartridge(struct step *step, const struct tape_status *status,
+                                       const struct tape_contents *contents, struct error *error)
+{
+    if (step_recall(step, MEMORY_CARTRIDGE) != NULL) {
+        return OUTCOME_DONE;
+    }
+    json_t *cartridge = json_object();
+    put_text(cartridge, "fingerprint", contents->fingerprint);
+    put_text(cartridge, "serial", status->cartridge);
+    return remember(step, MEMORY_CARTRIDGE, cartridge, error);
+}
+
+static enum outcome begin_writing(struct step *step, struct tape *drive, struct error *error)
+{
+    if (step_recall(step, MEMORY_CARTRIDGE) == NULL) {
+        return step_ends(OUTCOME_REFUSED, error,
+                         "the cartridge in %s was not there when the run began, so consent does "
+                         "not cover it; start a new run",
+                         step_target(step)->path);
+    }
+    if (os_tape_rewind(drive, error) != TAPE_OK) {
+        return OUTCOME_INCOMPLETE;
+    }
+    return remember(step, MEMORY_WRITTEN, json_true(), error);
+}
+
+static enum outcome inspect(struct step *step, enum tape_access access,
+                            const struct open_tape *tape, struct error *error)
+{
+    struct tape_contents contents;
+    if (!tape_contents_read(step, tape->drive, &contents, error)) {
+        error_prefix(error, "cannot tell what the cartridge holds");
+        return error_is_denied(error) ? OUTCOME_ABSENT : OUTCOME_REFUSED;
+    }
+    enum outcome outcome = check_contents(step, &tape->status, &contents, error);
+    if (outcome != OUTCOME_DONE) {
+        return outcome;
+    }
+    return access == TAPE_WRITE ? begin_writing(step, tape->drive, error)
+                                : remember_cartridge(step, &tape->status, &contents, error);
+}
+
+/* Left rewound, a cartridge would be overwritten by the next backup that means to append. */
+static void put_back(const struct open_tape *tape)
+{
+    struct error ignored;
+    if (os_tape_go_to(tape->drive, tape->status.position, &ignored) != TAPE_OK) {
+        (void)os_tape_go_to(tape->drive, (struct tape_position){.known = false}, &ignored);
+    }
+}
+
+/* The drive stays open only when it was admitted for writing. */
+static enum outcome admit(struct step *step, enum tape_access access, struct open_tape *tape,
+                          struct error *error)
+{
+    *tape = (struct open_tape){0};
+    enum outcome outcome = check_consent(step_target(step), error);
+    if (outcome == OUTCOME_DONE) {
+        step_allow_silence(step, TAPE_PATIENCE_SECONDS);
+        outcome = open_when_ready(step, access, tape, error);
+    }
+    if (outcome == OUTCOME_DONE) {
+        outcome = check_medium(step_target(step), &tape->status, error);
+    }
+    if (outcome == OUTCOME_DONE) {
+        outcome = inspect(step, access, tape, error);
+        if (outcome == OUTCOME_DONE && access == TAPE_WRITE) {
+            return outcome;
+        }
+        put_back(tape);
+    }
+    close_unwritten(tape);
+    return outcome;
+}
+
+enum outcome gate_probe_tape(struct step *step, struct tape_status *status, struct error *error)
+{
+    struct open_tape tape;
+    enum outcome outcome = admit(step, TAPE_READ, &tape, error);
+    *status = tape.status;
+    return outcome;
+}
+
+enum outcome gate_open_tape(struct step *step, struct open_tape *tape, struct error *error)
+{
+    return admit(step, TAPE_WRITE, tape, error);
+}

@@ -1,0 +1,150 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mtio.h>
+#include <unistd.h>
+
+#include "lib/os/drives.h"
+#include "lib/os/linux/tape_private.h"
+
+static enum tape_result failure(const struct tape *tape, int code, const char *action,
+                                struct error *error)
+{
+    if (code == ENOMEDIUM || (code == EIO && tape_scsi_is_empty(tape))) {
+        error_format(error, 0, "cannot %s: the cartridge was taken out", action);
+        return TAPE_SYSTEM_ERROR;
+    }
+    error_format(error, code, "cannot %s", action);
+    return code == EIO || code == ENXIO || code == ENODEV ? TAPE_IO_ERROR : TAPE_SYSTEM_ERROR;
+}
+
+/* EINVAL: the drive's limits. EOVERFLOW: the driver's buffer. EBUSY: the controller's limit. */
+static enum tape_result transfer_failure(const struct tape *tape, int code, const char *action,
+                                         struct error *error)
+{
+    enum tape_result result = failure(tape, code, action, error);
+    return code == EINVAL || code == EOVERFLOW || code == EBUSY ? TAPE_SIZE_REFUSED : result;
+}
+
+static enum tape_result operate(const struct tape *tape, short operation, uint32_t count,
+                                const char *action, struct error *error)
+{
+    struct mtop request = {.mt_op = operation, .mt_count = (int)count};
+    return ioctl(tape->fd, MTIOCTOP, &request) == 0 ? TAPE_OK : failure(tape, errno, action, error);
+}
+
+struct tape *os_tape_open(const char *path, enum tape_access access, struct error *error)
+{
+    /* st admits one opener at a time. Without O_NONBLOCK it waits two minutes for a cartridge. */
+    int fd = open(path, (access == TAPE_WRITE ? O_RDWR : O_RDONLY) | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) {
+        error_format(error, errno, "cannot open %s", path);
+        return NULL;
+    }
+    struct tape *tape = must_alloc(1, sizeof *tape);
+    *tape = (struct tape){.fd = fd, .path = must_copy(path)};
+    return tape;
+}
+
+enum tape_result os_tape_close(struct tape *tape, struct error *error)
+{
+    enum tape_result result = TAPE_OK;
+    if (close(tape->fd) != 0) {
+        error_format(error, errno, "cannot close %s", tape->path);
+        result = error->code == EIO ? TAPE_IO_ERROR : TAPE_SYSTEM_ERROR;
+    }
+    free(tape->path);
+    free(tape);
+    return result;
+}
+
+bool os_tape_describe(struct tape *tape, struct target *target, struct error *error)
+{
+    return os_describe_descriptor(tape->fd, tape->path, target, error);
+}
+
+bool os_tape_status(struct tape *tape, struct tape_status *status, struct error *error)
+{
+    struct mtget raw;
+    if (ioctl(tape->fd, MTIOCGET, &raw) != 0) {
+        return error_errno(error, errno, "cannot read the status of %s", tape->path);
+    }
+    unsigned long format = (unsigned long)raw.mt_dsreg;
+    *status = (struct tape_status){
+        .medium = GMT_ONLINE(raw.mt_gstat)    ? TAPE_LOADED
+                  : GMT_DR_OPEN(raw.mt_gstat) ? TAPE_EMPTY
+                                              : TAPE_NOT_READY,
+        .write_protected = GMT_WR_PROT(raw.mt_gstat) != 0,
+        .density = (uint8_t)((format & MT_ST_DENSITY_MASK) >> MT_ST_DENSITY_SHIFT),
+        .fixed_block_bytes = (uint32_t)((format & MT_ST_BLKSIZE_MASK) >> MT_ST_BLKSIZE_SHIFT),
+        .position = {.known = raw.mt_fileno >= 0 && raw.mt_blkno >= 0,
+                     .file = (uint32_t)raw.mt_fileno,
+                     .block = (uint32_t)raw.mt_blkno},
+    };
+    if (status->medium == TAPE_LOADED) {
+        tape_scsi_add_status(tape, status);
+    }
+    return true;
+}
+
+bool os_tape_set_fixed_block(struct tape *tape, uint32_t bytes, struct error *error)
+{
+    return operate(tape, MTSETBLK, bytes, "set the block mode", error) == TAPE_OK;
+}
+
+enum tape_result os_tape_write(struct tape *tape, const void *block, size_t size,
+                               struct error *error)
+{
+    ssize_t written = TEMP_FAILURE_RETRY(write(tape->fd, block, size));
+    if (written < 0) {
+        return errno == ENOSPC ? TAPE_FULL : transfer_failure(tape, errno, "write", error);
+    }
+    if ((size_t)written != size) {
+        error_format(error, 0, "the drive took only %zd of a block's %zu bytes", written, size);
+        return TAPE_IO_ERROR;
+    }
+    return TAPE_OK;
+}
+
+enum tape_result os_tape_write_filemark(struct tape *tape, struct error *error)
+{
+    return operate(tape, MTWEOF, 1, "write a filemark", error);
+}
+
+enum tape_result os_tape_read(struct tape *tape, void *block, size_t size, size_t *length,
+                              struct error *error)
+{
+    ssize_t count = TEMP_FAILURE_RETRY(read(tape->fd, block, size));
+    *length = count > 0 ? (size_t)count : 0;
+    if (count < 0) {
+        return errno == ENOMEM ? TAPE_LONG_BLOCK : transfer_failure(tape, errno, "read", error);
+    }
+    if (count > 0) {
+        return TAPE_OK;
+    }
+    struct mtget raw;
+    bool at_end = ioctl(tape->fd, MTIOCGET, &raw) == 0 && GMT_EOD(raw.mt_gstat);
+    return at_end ? TAPE_END_OF_DATA : TAPE_FILEMARK;
+}
+
+enum tape_result os_tape_rewind(struct tape *tape, struct error *error)
+{
+    return operate(tape, MTREW, 1, "rewind", error);
+}
+
+enum tape_result os_tape_go_to(struct tape *tape, struct tape_position position,
+                               struct error *error)
+{
+    enum tape_result result = os_tape_rewind(tape, error);
+    if (result == TAPE_OK && !position.known) {
+        return operate(tape, MTEOM, 1, "go to the end of the data", error);
+    }
+    if (result == TAPE_OK && position.file > 0) {
+        result = operate(tape, MTFSF, position.file, "skip files", error);
+    }
+    if (result == TAPE_OK && position.block > 0) {
+        result = operate(tape, MTFSR, position.block, "skip blocks", error);
+    }
+    return result;
+}

@@ -1,0 +1,228 @@
+#include "checks/gate/tape.h"
+#include "tests/unit/tape_stand_in.h"
+
+static struct test_step test;
+static struct error error;
+
+static void start(struct step_setup setup)
+{
+    test = test_step_open(&tape_check,
+                          "{\"block_sizes\": \"64KiB\", \"bytes_per_size\": \"128KiB\"}", setup);
+}
+
+static void start_with_both_consents(void)
+{
+    struct step_setup setup = consenting_setup();
+    setup.target.consent_to_existing_data = true;
+    start(setup);
+}
+
+static int finish(void **state)
+{
+    assert_false(drive.open);
+    assert_int_equal(test_count_findings(&test, SEVERITY_FAIL), 0);
+    test_step_close(&test);
+    return new_drive(state);
+}
+
+static enum outcome probe(void)
+{
+    unsigned opens = drive.opens_for_writing;
+    enum outcome outcome = tape_check.probe(test.step, &error);
+    assert_int_equal(drive.opens_for_writing, opens);
+    return outcome;
+}
+
+static void assert_writes(void)
+{
+    unsigned writes = drive.writes;
+    assert_int_equal(tape_check.run(test.step, &error), OUTCOME_DONE);
+    assert_true(drive.writes > writes);
+}
+
+static void assert_no_write(enum outcome expected, const char *reason)
+{
+    unsigned writes = drive.writes;
+    size_t count = drive.count;
+    assert_int_equal(tape_check.run(test.step, &error), expected);
+    assert_contains(error.message, reason);
+    assert_int_equal(drive.writes, writes);
+    assert_int_equal(drive.count, count);
+}
+
+static void assert_turned_away(enum outcome expected, const char *reason)
+{
+    assert_int_equal(probe(), expected);
+    assert_contains(error.message, reason);
+    assert_no_write(expected, reason);
+}
+
+static void add_file(const char *text)
+{
+    add_record(text, strlen(text));
+    add_record("", 0);
+}
+
+static void add_file_of_another_run(void)
+{
+    uint8_t unit[STAMP_UNIT];
+    stamp_fill(unit, sizeof unit, (struct stamp){.run = 99});
+    add_record(unit, sizeof unit);
+    add_record("", 0);
+}
+
+TEST(nothing_is_opened_without_consent)
+{
+    struct step_setup setup = consenting_setup();
+    setup.target.consent = false;
+    setup.target.consent_to_existing_data = true;
+    start(setup);
+    assert_turned_away(OUTCOME_REFUSED, "--destroy TAPE1");
+    assert_int_equal(drive.opens_for_writing, 0);
+}
+
+TEST(nothing_is_opened_under_a_simulated_root)
+{
+    start_with_both_consents();
+    assert_int_equal(setenv("QUALIFY_SIMULATE_ROOT", "/nonexistent", 1), 0);
+    assert_turned_away(OUTCOME_REFUSED, "QUALIFY_SIMULATE_ROOT");
+    assert_int_equal(unsetenv("QUALIFY_SIMULATE_ROOT"), 0);
+    assert_int_equal(drive.opens_for_writing, 0);
+}
+
+TEST(another_or_an_unknown_drive_is_refused)
+{
+    start_with_both_consents();
+    assert_int_equal(probe(), OUTCOME_DONE);
+    drive.serial = "TAPE2";
+    assert_turned_away(OUTCOME_REFUSED, "is now drive TAPE2");
+    drive.serial = NULL;
+    assert_turned_away(OUTCOME_REFUSED, "cannot tell which drive");
+}
+
+TEST(a_drive_that_cannot_be_used_is_not_blamed)
+{
+    start_with_both_consents();
+    drive.status.write_protected = true;
+    assert_turned_away(OUTCOME_REFUSED, "write-protected");
+    drive.status.medium = TAPE_EMPTY;
+    assert_turned_away(OUTCOME_ABSENT, "no cartridge");
+    drive.status.medium = TAPE_NOT_READY;
+    assert_turned_away(OUTCOME_ABSENT, "not ready");
+    drive.open_error = EBUSY;
+    assert_turned_away(OUTCOME_REFUSED, "another program");
+    drive.open_error = EACCES;
+    assert_turned_away(OUTCOME_ABSENT, "cannot open");
+}
+
+TEST(an_earlier_test_needs_only_the_first_consent)
+{
+    add_file_of_another_run();
+    add_file_of_another_run();
+    start(consenting_setup());
+    assert_int_equal(probe(), OUTCOME_DONE);
+    assert_writes();
+}
+
+TEST(foreign_data_is_refused_and_the_tape_put_back)
+{
+    add_file("backup");
+    start(consenting_setup());
+    assert_turned_away(OUTCOME_REFUSED, "--destroy-existing-data");
+    assert_int_equal(drive.head, 2);
+}
+
+TEST(foreign_data_is_found_behind_a_filemark_and_behind_a_test)
+{
+    add_record("", 0);
+    add_file_of_another_run();
+    add_file("backup");
+    start(consenting_setup());
+    assert_turned_away(OUTCOME_REFUSED, "other data after a test's");
+}
+
+TEST(an_unreadable_cartridge_is_not_taken_for_blank)
+{
+    drive.peek_error = TAPE_IO_ERROR;
+    start(consenting_setup());
+    assert_turned_away(OUTCOME_REFUSED, "cannot read");
+}
+
+TEST(no_consent_covers_what_the_system_hides)
+{
+    drive.peek_error = TAPE_SYSTEM_ERROR;
+    start_with_both_consents();
+    assert_turned_away(OUTCOME_REFUSED, "cannot tell what the cartridge holds");
+}
+
+TEST(the_second_consent_is_spent_at_the_first_write)
+{
+    add_file("backup");
+    start_with_both_consents();
+    assert_int_equal(probe(), OUTCOME_DONE);
+    assert_writes();
+    assert_writes();
+    erase_from(0);
+    add_file("backup");
+    assert_turned_away(OUTCOME_REFUSED, "what this run wrote");
+    erase_from(0);
+    add_file_of_another_run();
+    assert_turned_away(OUTCOME_REFUSED, "what this run wrote");
+}
+
+TEST(a_cartridge_changed_after_the_probe_is_refused)
+{
+    add_file("monday");
+    start_with_both_consents();
+    assert_int_equal(probe(), OUTCOME_DONE);
+    erase_from(0);
+    add_file("friday");
+    assert_turned_away(OUTCOME_REFUSED, "was changed");
+    erase_from(0);
+    add_file("monday");
+    TEXT_COPY(drive.status.cartridge, "A COPY");
+    assert_turned_away(OUTCOME_REFUSED, "was changed");
+}
+
+TEST(a_cartridge_that_no_probe_saw_is_refused)
+{
+    start_with_both_consents();
+    assert_no_write(OUTCOME_REFUSED, "was not there when the run began");
+}
+
+static bool sync_only_the_probe(void *context)
+{
+    (void)context;
+    return drive.opens_for_writing == 0;
+}
+
+TEST(nothing_is_written_before_the_intent_is_journalled)
+{
+    struct step_setup setup = consenting_setup();
+    setup.sync = sync_only_the_probe;
+    start(setup);
+    assert_int_equal(probe(), OUTCOME_DONE);
+    assert_no_write(OUTCOME_INCOMPLETE, "journal");
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, new_drive, finish)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(nothing_is_opened_without_consent),
+        CASE(nothing_is_opened_under_a_simulated_root),
+        CASE(another_or_an_unknown_drive_is_refused),
+        CASE(a_drive_that_cannot_be_used_is_not_blamed),
+        CASE(an_earlier_test_needs_only_the_first_consent),
+        CASE(foreign_data_is_refused_and_the_tape_put_back),
+        CASE(foreign_data_is_found_behind_a_filemark_and_behind_a_test),
+        CASE(an_unreadable_cartridge_is_not_taken_for_blank),
+        CASE(no_consent_covers_what_the_system_hides),
+        CASE(the_second_consent_is_spent_at_the_first_write),
+        CASE(a_cartridge_changed_after_the_probe_is_refused),
+        CASE(a_cartridge_that_no_probe_saw_is_refused),
+        CASE(nothing_is_written_before_the_intent_is_journalled),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
