@@ -27,6 +27,8 @@ struct disk_config {
 
 /* Whether the step asks to write. Only the gate can allow it. */
 bool disk_wants_to_write(const struct disk_config *config, const struct target *target);
+/* "49%", "0.25%", "under 0.01%": for a part, so never "100%". */
+struct phrase disk_share_phrase(double fraction);
 void disk_plan(const void *config, const struct target *target, double duration,
                struct step_plan *plan);
 

@@ -9,6 +9,12 @@ bool disk_wants_to_write(const struct disk_config *config, const struct target *
     return config->mode == DISK_MODE_WRITE || (config->mode == DISK_MODE_AUTO && target->consent);
 }
 
+struct phrase disk_share_phrase(double fraction)
+{
+    return fraction < 0.0001 ? phrase_printf("under 0.01%%")
+                             : phrase_printf("%.2g%%", fmin(99, 100 * fraction));
+}
+
 /* Over the whole surface, so well under the figure on a data sheet. */
 static double assumed_rate(const struct target *target)
 {
@@ -36,8 +42,8 @@ void disk_plan(const void *config, const struct target *target, double duration,
         uint64_t passes = plan->writes ? options->passes : 1;
         work = phrase_printf("%" PRIu64 " %s%s", passes, pass, passes == 1 ? "" : "es");
     } else if (duration < pass_seconds) {
-        work = phrase_printf("time for a %s over about %.2g%% of the surface", pass,
-                             fmin(99, 100 * duration / pass_seconds));
+        work = phrase_printf("time for a %s over %s of the surface", pass,
+                             disk_share_phrase(duration / pass_seconds).text);
     } else {
         work = phrase_printf("a %s every %s", pass, format_duration(pass_seconds).text);
     }

@@ -116,20 +116,13 @@ static void write_and_verify_batch(struct surface *surface)
     }
 }
 
-static double pass_percent(const struct surface *surface)
-{
-    /* Rounded down, so that nothing short of the whole reads as 100. */
-    double percent = 100 * (double)surface->finished / (double)surface->route.size;
-    return percent < 99.9 ? percent : 99.9;
-}
-
 static void measure_coverage(const struct surface *surface)
 {
     const struct device *device = surface->device;
-    bool whole = device->pass > 0;
+    uint64_t covered = device->pass > 0 ? device->size : surface->finished;
     step_measure_count(device->step, "passes_completed", device->pass);
-    step_measure_count(device->step, "covered_bytes", whole ? device->size : surface->finished);
-    step_measure(device->step, "coverage_percent", whole ? 100 : pass_percent(surface));
+    step_measure_count(device->step, "covered_bytes", covered);
+    step_measure(device->step, "coverage_percent", 100 * ((double)covered / (double)device->size));
 }
 
 static void list_what_is_left(const struct surface *surface, bool writes)
@@ -140,10 +133,10 @@ static void list_what_is_left(const struct surface *surface, bool writes)
     }
     if (device->pass == 0) {
         step_not_tested(device->step, "part of the disk surface",
-                        "the time allowed %s %s of %s (%.3g%%), spread over the whole disk",
+                        "the time allowed %s %s of %s (%s), spread over the whole disk",
                         writes ? "writing and verifying" : "reading",
                         format_capacity(surface->finished).text, format_capacity(device->size).text,
-                        pass_percent(surface));
+                        disk_share_phrase((double)surface->finished / (double)device->size).text);
     }
     if (writes && device->pass < 2) {
         step_not_tested(device->step, "both values of every bit",
@@ -164,7 +157,7 @@ void surface_test(struct device *device, bool writes)
     uint64_t passes = writes ? device->config->passes : 1;
     device->planned_bytes = timed ? 0 : (double)device->size * (double)passes * (writes ? 2 : 1);
 
-    double curves_due = 0;
+    double curves_due = clock_seconds() + CURVE_INTERVAL;
     sweep_wake(device);
     do {
         if (writes) {
@@ -178,8 +171,8 @@ void surface_test(struct device *device, bool writes)
             device->pass++;
         }
         measure_coverage(&surface);
-        if (clock_seconds() - device->started >= curves_due + CURVE_INTERVAL) {
-            curves_due = clock_seconds() - device->started;
+        if (clock_seconds() >= curves_due) {
+            curves_due = clock_seconds() + CURVE_INTERVAL;
             device_measure_curves(device);
         }
     } while (device->state == DEVICE_WORKING &&

@@ -79,8 +79,11 @@ uint64_t sweep_run(struct device *device, struct sweep sweep)
             more = begin_block(device, &sweep, &device->slots[begun % depth]);
             begun += more;
         }
+        if (ended == begun) {
+            break;
+        }
         struct slot *slot = &device->slots[ended % depth];
-        if (ended == begun || !end_block(device, sweep.kind, slot)) {
+        if (!end_block(device, sweep.kind, slot)) {
             break;
         }
         double now = io_queue_clock(device->queue);

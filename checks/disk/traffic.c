@@ -30,10 +30,10 @@ void traffic_measure_curves(const struct traffic *traffic, struct step *step)
     }
     json_t *points = json_array();
     for (uint64_t zone = 0; zone < TRAFFIC_ZONES; zone++) {
+        uint64_t offset = zone * traffic->zone_bytes;
         double rate = pace_rate(traffic->zones[zone]);
         if (isfinite(rate)) {
-            append(points, json_pack("[II]", (json_int_t)(zone * traffic->zone_bytes),
-                                     (json_int_t)llround(rate)));
+            append(points, json_pack("[II]", (json_int_t)offset, (json_int_t)llround(rate)));
         }
     }
     struct phrase name = phrase_printf("%s_rate", traffic->name);

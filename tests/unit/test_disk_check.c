@@ -137,7 +137,7 @@ TEST(the_plan_says_how_little_of_a_large_disk_fits)
     assert_in_range(plan.seconds / 3600, 148, 149);
     assert_string_equal(plan.note, "2 write-and-verify passes, at an assumed 150 MB/s");
     disk_check.plan(test.config, &disk, 36 * 3600, &plan);
-    assert_contains(plan.note, "about 49% of the surface");
+    assert_contains(plan.note, "over 49% of the surface");
     disk.consent = false;
     disk_check.plan(test.config, &disk, 0, &plan);
     assert_false(plan.writes);
