@@ -7,7 +7,7 @@ static const struct finding_type types[] = {
          "Do not trust backups made this way. A drive checks what it reads from tape, so suspect "
          "the cable, the controller and RAM as well as the drive, and swap them one at a time."},
     [TAPE_FINDING_IO_ERROR] =
-        {"tape.io_error", SEVERITY_FAIL, "A read, write, filemark or rewind failed",
+        {"tape.io_error", SEVERITY_FAIL, "A read, write, filemark, rewind or close failed",
          "Clean the drive and run again with a new cartridge. If that fails too, suspect the drive "
          "or its cable; the kernel log has the drive's own reason."},
     [TAPE_FINDING_TOO_SLOW] =

@@ -108,13 +108,15 @@ static enum outcome release(const struct tape_session *session, enum outcome out
                             fixed, problem.message);
     }
     enum tape_result closed = os_tape_close(tape->drive, &problem);
-    if (closed == TAPE_IO_ERROR) {
-        step_finding(session->step, tape_finding(TAPE_FINDING_IO_ERROR, NULL), "%s",
-                     problem.message);
-    } else if (closed != TAPE_OK && outcome == OUTCOME_DONE) {
-        outcome = step_ends(OUTCOME_INCOMPLETE, error, "%s", problem.message);
+    /* Whatever cut the step short, such as a cartridge taken out, may fail the close as well. */
+    if (closed == TAPE_OK || outcome != OUTCOME_DONE) {
+        return outcome;
     }
-    return outcome;
+    if (closed != TAPE_IO_ERROR) {
+        return step_ends(OUTCOME_INCOMPLETE, error, "%s", problem.message);
+    }
+    step_finding(session->step, tape_finding(TAPE_FINDING_IO_ERROR, NULL), "%s", problem.message);
+    return OUTCOME_DONE;
 }
 
 static enum outcome run(struct step *step, struct error *error)

@@ -31,7 +31,7 @@ static struct tape {
     double write_rate, read_rate, filemark_seconds;
     bool has_endless_buffer; /* writes take no time, and the filemark takes it all */
     int open_error;
-    enum tape_result peek_error;
+    enum tape_result peek_error, close_error;
     /* Each runs before its operation, which gives the hook's result if that is not TAPE_OK. */
     enum tape_result (*before_write)(void), (*before_filemark)(void), (*before_read)(void);
 
@@ -122,7 +122,7 @@ struct tape *os_tape_open(const char *path, enum tape_access access, struct erro
 enum tape_result os_tape_close(struct tape *tape, struct error *error)
 {
     tape->open = false;
-    return injected(TAPE_OK, error);
+    return injected(tape->close_error, error);
 }
 
 bool os_tape_describe(struct tape *tape, struct target *target, struct error *error)

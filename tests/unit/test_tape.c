@@ -177,6 +177,12 @@ TEST(a_failed_read_is_an_io_error)
     assert_fails(FOUR_BLOCKS, "tape.io_error", "at byte 131584");
 }
 
+TEST(a_failed_close_is_an_io_error)
+{
+    drive.close_error = TAPE_IO_ERROR;
+    assert_fails(FOUR_BLOCKS, "tape.io_error", "injected fault");
+}
+
 static enum tape_result refuse_in_the_data(void)
 {
     return drive.head >= 4 ? TAPE_SIZE_REFUSED : TAPE_OK;
@@ -185,6 +191,7 @@ static enum tape_result refuse_in_the_data(void)
 TEST(an_error_of_the_system_does_not_fail_the_drive)
 {
     drive.before_write = refuse_in_the_data;
+    drive.close_error = TAPE_IO_ERROR;
     assert_no_failure(run_for(0, FOUR_BLOCKS), OUTCOME_INCOMPLETE);
 }
 
@@ -315,6 +322,7 @@ int main(void)
         CASE(a_failed_write_is_the_last),
         CASE(a_failed_filemark_is_an_io_error),
         CASE(a_failed_read_is_an_io_error),
+        CASE(a_failed_close_is_an_io_error),
         CASE(an_error_of_the_system_does_not_fail_the_drive),
         CASE(a_stop_restores_the_block_mode),
         CASE(slow_writes_beside_good_reads_fail_within_minutes),
