@@ -94,7 +94,7 @@ static bool decode_record(const char *text, union record *record, size_t *size, 
         return error_set(error, "is an SSH, PGP or PEM key, not a minisign key; "
                                 "make one with `qualify keygen`");
     }
-    if (text_starts_with(text, "untrusted comment:")) {
+    if (text_starts_with(text, "untrusted")) {
         text += strcspn(text, "\n");
         text += strspn(text, BLANKS);
     }

@@ -130,7 +130,7 @@ TEST(a_public_key_loads_as_people_save_it)
     const char *const around[][2] = {
         {"", ""},
         {"\xef\xbb\xbfuntrusted comment: caf\xc3\xa9\r\n", "\r\n"},
-        {"\n  untrusted comment:\r\r\xc2\xa0\t", " \n\n"},
+        {"\n  untrusted\u00a0comment:\r\r\xc2\xa0\t", " \n\n"},
     };
     for (size_t i = 0; i < COUNT_OF(around); i++) {
         char text[256];
