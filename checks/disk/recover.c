@@ -75,7 +75,10 @@ static bool triage(struct device *device, const struct io_request *failed)
     if (blame == IO_BLAME_DEVICE && !ever_answered) {
         report_request(device, DISK_IO_ERROR, failed, ", and so did reads all over the disk");
     } else {
-        report_request(device, DISK_VANISHED, failed, ", and the disk no longer answers anywhere");
+        /* A removed disk shrinks to nothing, and "no space left" would mislead. */
+        struct io_request last = *failed;
+        last.error = blame == IO_BLAME_NO_ROOM ? IO_PAST_THE_END : last.error;
+        report_request(device, DISK_VANISHED, &last, ", and the disk no longer answers anywhere");
     }
     device_give_up(device, "the disk does not answer");
     return false;
