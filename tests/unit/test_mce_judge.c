@@ -17,9 +17,9 @@
     "[Hardware Error]: Error Addr: 0x0000000000777000\n"                       \
     "[Hardware Error]: Unified Memory Controller Ext. Error Code: 0\n"
 #define AMD_END "[Hardware Error]: cache level: L3/GEN, tx: GEN, mem-tx: RD\n"
-#define EDAC(count, page)                                                                         \
-    "EDAC MC1: " count " memory scrubbing error on DIMM B2 (channel:1 page:" page " offset:0x40)" \
-                                                                                  "\n"
+#define EDAC(count, page)                                                              \
+    "EDAC MC1: " count " scrub error on DIMM B2 (channel:1 page:" page " offset:0x40)" \
+    "\n"
 #define FIRMWARE(severity) "{2}[Hardware Error]: event severity: " severity "\n"
 #define SECTION(severity, type)                           \
     "{2}[Hardware Error]:  Error 0, type: " severity "\n" \
