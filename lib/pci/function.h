@@ -19,12 +19,12 @@ struct pci_facts {
     struct pci_address address;
     uint8_t config[CONFIG_EXTENDED_SIZE];
     size_t config_size;  /* how much of it was read */
+    double busy_seconds; /* time with requests in flight, summed over the disks at or below it */
     char name[128];      /* "" when unknown */
     uint32_t class_code; /* the system's, which corrects some devices' own; 0 when unknown */
     char driver[32];     /* "" without one, and for a stub that only reserves the device */
     bool asleep;
-    bool is_virtual;     /* an SR-IOV function, which shares its physical function's link */
-    double busy_seconds; /* time with requests in flight, summed over the disks at or below it */
+    bool is_virtual; /* an SR-IOV function, which shares its physical function's link */
 
     /* What the system tells a user who may not read the capabilities. */
     bool link_reported;

@@ -50,7 +50,8 @@ struct pci_hop pci_hop_of(const struct pci_tree *tree, const struct pci_function
 
 /*
  * The ceiling that the slowest known hop to the root puts on a function's transfers in one
- * direction. Protocol overhead keeps real transfers below it. 0 when no hop is known.
+ * direction. Protocol overhead keeps real transfers below it, but a virtual machine invents its
+ * links and can exceed it. 0 when no hop is known, or for a NULL function.
  */
 double pci_path_bytes_per_second(const struct pci_tree *tree, const struct pci_function *function);
 
