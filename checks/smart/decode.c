@@ -72,6 +72,16 @@ static void decode_identity(json_t *root, struct smart_health *health)
     }
 }
 
+bool smart_counts_defects(const struct smart_health *health)
+{
+    for (unsigned counter = 0; counter <= SMART_MEDIA_ERRORS; counter++) {
+        if (health->counters[counter].known) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void set_problem(struct smart_health *health, enum smart_access access, const char *problem,
                         const char *detail)
 {
@@ -105,11 +115,13 @@ static void explain_missing_verdict(json_t *root, struct smart_health *health)
     }
     const char *message =
         get_text(json_array_get(smart_at(root, "smartctl.messages"), 0), "string");
-    /* smartctl also denies SMART support for a drive that failed to identify itself. */
+    /* smartctl also denies SMART support for an ATA drive that failed to identify itself, and for
+     * a SCSI drive that lacks one mode page but does count its defects. */
     bool identified = health->protocol != SMART_PROTOCOL_ATA || health->serial[0] != '\0';
-    if (identified && json_is_false(smart_at(root, "smart_support.available"))) {
+    bool denied = json_is_false(smart_at(root, "smart_support.available"));
+    if (denied && identified && !smart_counts_defects(health)) {
         set_problem(health, SMART_UNSUPPORTED, "the device has no SMART", "");
-    } else if (json_is_false(smart_at(root, "smart_support.enabled"))) {
+    } else if (!denied && json_is_false(smart_at(root, "smart_support.enabled"))) {
         set_problem(health, SMART_DISABLED, "SMART is switched off; 'smartctl -s on' enables it",
                     "");
     } else {
@@ -132,6 +144,10 @@ bool smart_decode(const void *bytes, size_t size, struct smart_health *health, s
         return error_set(error, "smartctl's output is not a JSON object: %s", cause);
     }
     decode_identity(root, health);
+    /* Each reads only its own protocol's keys. */
+    smart_decode_ata(root, health);
+    smart_decode_scsi(root, health);
+    smart_decode_nvme(root, health);
     json_t *passed = smart_at(root, "smart_status.passed");
     if (json_is_boolean(passed)) {
         health->access = SMART_READABLE;
@@ -141,10 +157,6 @@ bool smart_decode(const void *bytes, size_t size, struct smart_health *health, s
     }
     health->power_on_hours = smart_count_at(root, "power_on_time.hours");
     health->celsius = smart_count_at(root, "temperature.current");
-    /* Each reads only its own protocol's keys. */
-    smart_decode_ata(root, health);
-    smart_decode_scsi(root, health);
-    smart_decode_nvme(root, health);
     json_decref(root);
     return true;
 }

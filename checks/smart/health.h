@@ -76,6 +76,9 @@ struct smart_health {
 /* False only if the bytes are not a JSON object. */
 bool smart_decode(const void *bytes, size_t size, struct smart_health *health, struct error *error);
 
+/* Whether the drive gave any count of bad sectors or media errors. */
+bool smart_counts_defects(const struct smart_health *health);
+
 /* Takes the count of pending defects from smartctl's plain text. False if it holds none. */
 bool smart_decode_pending_text(const char *text, struct smart_health *health);
 

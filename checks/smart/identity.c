@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "checks/smart/config.h"
+#include "lib/os/drives.h"
 
 static bool is_raid_member(const struct step *step)
 {
@@ -24,6 +25,14 @@ static bool wrong_drive(const struct step *step, const char *found, const char *
                      step_target(step)->path, found, expected);
 }
 
+static bool path_is_still_planned(const struct target *target, struct error *error)
+{
+    struct target now;
+    return os_describe_path(target->path, &now, error) &&
+           (target_same_drive(target, &now) ||
+            error_set(error, "%s is no longer the device '%s'", target->path, target->id));
+}
+
 bool smart_confirm_identity(struct step *step, const struct smart_health *health,
                             struct error *error)
 {
@@ -34,6 +43,10 @@ bool smart_confirm_identity(struct step *step, const struct smart_health *health
         return strcasecmp(health->serial, target->serial) == 0 ||
                (health->wwn[0] != '\0' && text_equal(health->wwn, target->wwn)) ||
                wrong_drive(step, health->serial, target->serial, error);
+    }
+    if ((target->serial[0] != '\0' || target->wwn[0] != '\0') &&
+        !path_is_still_planned(target, error)) {
+        return false;
     }
     const struct smart_config *config = step_config(step);
     struct phrase key =

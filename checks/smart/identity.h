@@ -7,7 +7,8 @@
 
 /*
  * A USB bridge or a RAID volume has another serial than the drive behind it. There, and on a
- * target without a serial, the drive must be the one that answered first in this run.
+ * target without a serial, the system must still name the planned device, and the drive must be
+ * the one that answered first in this run.
  */
 bool smart_confirm_identity(struct step *step, const struct smart_health *health,
                             struct error *error);

@@ -158,7 +158,7 @@ static void judge_link(const struct smart_health *health, json_t *history,
 void smart_judge(const struct smart_health *health, json_t *history,
                  struct smart_judgement *judgement)
 {
-    *judgement = (struct smart_judgement){.blind_to_defects = true};
+    *judgement = (struct smart_judgement){.blind_to_defects = !smart_counts_defects(health)};
     judge_status(health, history, judgement);
     for (size_t i = 0; i < health->attribute_count; i++) {
         judge_attribute(&health->attributes[i], history, judgement);
@@ -166,7 +166,6 @@ void smart_judge(const struct smart_health *health, json_t *history,
     for (unsigned counter = 0; counter < SMART_COUNTERS; counter++) {
         if (health->counters[counter].known) {
             judge_counter(counter, health->counters[counter].value, history, judgement);
-            judgement->blind_to_defects &= counter > SMART_MEDIA_ERRORS;
         }
     }
     judge_self_tests(&health->self_tests, history, judgement);

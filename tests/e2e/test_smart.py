@@ -1,0 +1,210 @@
+"""The smart check, through the real smartctl, on synthetic drives."""
+import json
+import os
+import shutil
+import signal
+
+import pytest
+
+from support.mock_drive import BAD_LBA, ENVIRONMENT, AtaDrive, NvmeDrive, SasDrive
+
+SMARTCTL = shutil.which("smartctl", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
+pytestmark = pytest.mark.skipif(SMARTCTL is None, reason="smartctl is not installed")
+every_protocol = pytest.mark.parametrize("protocol", [AtaDrive, SasDrive, NvmeDrive])
+OLD_PASS = (("extended", "passed"),)
+
+
+@pytest.fixture
+def image(tmp_path):
+    return tmp_path / "drive.img"
+
+
+def step(drive, **options):
+    return {"check": "smart", "type": drive.type, "poll_interval": "10ms", **options}
+
+
+@pytest.fixture
+def run(qualify):
+    return lambda drive, **options: qualify.run(step(drive, **options), "--disk", drive.image,
+                                                env=ENVIRONMENT)
+
+
+def assert_incomplete(result, reason):
+    assert result.status == 3, result
+    assert not result.codes()
+    assert reason in json.dumps(result.report)
+
+
+@every_protocol
+def test_a_healthy_drive_passes_its_own_test(run, protocol, image):
+    drive = protocol(image, log=OLD_PASS).on_test("extended", "passed")
+    result = run(drive)
+    assert result.status == 0, result
+    assert not result.findings() and not result.not_tested
+    assert drive.started == ["extended"] and not drive.aborted
+    assert result.step("smart")["measurements"]["self_test_result"] == "passed"
+    for moment in ("before", "after"):
+        (kept,) = result.folder.glob(f"evidence/**/smartctl-{moment}.json")
+        assert json.loads(kept.read_bytes())["serial_number"] == "MOCK0001"
+
+
+@pytest.mark.parametrize("protocol, kind", [(AtaDrive, "short"), (AtaDrive, "conveyance"),
+                                            (SasDrive, "short"), (NvmeDrive, "short")])
+def test_the_chosen_test_is_the_one_started(run, protocol, kind, image):
+    drive = protocol(image).on_test(kind, "passed", looks=1)
+    assert run(drive, test=kind).status == 0
+    assert drive.started == [kind]
+
+
+@every_protocol
+def test_a_failed_test_is_one_finding_with_its_address(run, protocol, image):
+    result = run(protocol(image, log=OLD_PASS).on_test("extended", "failed"))
+    assert result.status == 1, result
+    (finding,) = result.findings()
+    assert finding["code"] == "smart.self_test_failed"
+    assert hex(BAD_LBA) in finding["message"]
+
+
+@every_protocol
+def test_an_aborted_test_is_incomplete(run, protocol, image):
+    result = run(protocol(image, log=OLD_PASS).on_test("extended", "aborted"), optional=True)
+    assert_incomplete(result, "aborted by the host")
+
+
+@every_protocol
+def test_a_stuck_test_is_aborted_when_overdue(run, protocol, image):
+    drive = protocol(image, log=OLD_PASS).on_test("extended", "stuck")
+    assert_incomplete(run(drive, timeout="1s", poll_interval="300ms"), "overdue")
+    assert drive.aborted
+
+
+@every_protocol
+def test_an_old_pass_does_not_count(run, protocol, image):
+    assert_incomplete(run(protocol(image, log=OLD_PASS)), "did not begin")
+
+
+def test_a_test_that_ends_without_an_entry_is_incomplete(run, image):
+    result = run(NvmeDrive(image, log=OLD_PASS).on_test("extended", None))
+    assert_incomplete(result, "logged no result")
+
+
+@every_protocol
+def test_a_full_log_of_equal_entries_still_passes(run, protocol, image):
+    drive = protocol(image, log=OLD_PASS * protocol.log_size).on_test("extended", "passed")
+    assert run(drive).status == 0
+
+
+@every_protocol
+def test_an_unsupported_test_is_not_skipped(run, protocol, image):
+    drive = protocol(image, offers_tests=False)
+    assert_incomplete(run(drive, optional=True), "offers no extended self-test")
+    assert not drive.started
+
+
+@every_protocol
+def test_a_stop_aborts_our_test(qualify, protocol, image):
+    drive = protocol(image).on_test("extended", "stuck")
+    started = qualify.start(step(drive, poll_interval="300ms"), "--disk", image, env=ENVIRONMENT)
+    started.wait_until(lambda: any(record["fraction"] == pytest.approx(0.3, abs=0.02)
+                                   for record in started.records("progress")))
+    started.process.send_signal(signal.SIGINT)
+    assert started.finish().status == 3
+    assert drive.aborted
+
+
+@every_protocol
+def test_another_programs_test_is_waited_for(run, protocol, image):
+    drive = protocol(image).on_test("extended", "passed").busy()
+    assert run(drive).status == 0
+    assert drive.started == ["extended"] and not drive.aborted
+
+
+def test_another_programs_test_is_never_aborted(run, image):
+    drive = AtaDrive(image).busy(forever=True)
+    assert_incomplete(run(drive, timeout="1s", poll_interval="300ms"), "another self-test")
+    assert not drive.started and not drive.aborted
+
+
+@every_protocol
+def test_another_drives_result_does_not_count(run, protocol, image):
+    drive = protocol(image).on_test("extended", "failed", serial="OTHER002", defects=9)
+    assert_incomplete(run(drive), "OTHER002")
+    assert not drive.aborted
+
+
+@pytest.mark.parametrize("protocol, condition, code", [
+    (AtaDrive, {"failing": True}, "smart.health_failed"),
+    (SasDrive, {"failing": True}, "smart.health_failed"),
+    (NvmeDrive, {"failing": True}, "smart.critical_warning"),
+    (SasDrive, {"defects": 3}, "smart.reallocated"),
+    (SasDrive, {"pending": 2}, "smart.pending"),
+    (NvmeDrive, {"defects": 2 ** 96 + 12}, "smart.media_errors"),
+    (NvmeDrive, {"log": (("short", "failed"),)}, "smart.self_test_failed"),
+])
+def test_bad_health_fails_without_a_test(run, protocol, condition, code, image):
+    drive = protocol(image, **condition)
+    result = run(drive, test="none")
+    assert result.status == 1, result
+    assert [finding["code"] for finding in result.findings()] == [code]
+    assert not drive.started
+
+
+def test_an_old_defect_is_reported_once_and_growth_again(qualify, image):
+    drive = AtaDrive(image, defects=8, pending=1).on_test("short", "passed", pending=4)
+    stages = [{"steps": [step(drive, test=test)]} for test in ("short", "none")]
+    result = qualify.run({"stages": stages}, "--disk", image, env=ENVIRONMENT)
+    assert len(result.findings("smart.reallocated")) == 1
+    assert [finding["message"] for finding in result.findings("smart.pending")] == [
+        "the count of pending sectors is 1; the limit is 0",
+        "pending sectors grew from 1 to 4 during the run"]
+
+
+@pytest.mark.parametrize("protocol", [AtaDrive, SasDrive])
+def test_growing_link_errors_fail_the_link(run, protocol, image):
+    result = run(protocol(image, link_errors=5).on_test("extended", "passed", link_errors=6))
+    (finding,) = result.findings(severity="fail")
+    assert (finding["code"], finding["part"]) == ("smart.link_errors", f"link to {image}")
+
+
+def test_disabled_smart_is_incomplete(run, image):
+    assert_incomplete(run(AtaDrive(image, enabled=False), optional=True), "smartctl -s on")
+
+
+def test_an_image_has_no_smart(qualify, image):
+    image.write_bytes(bytes(1 << 20))
+    result = qualify.run({"check": "smart", "optional": True}, "--disk", image)
+    assert result.step("smart")["verdict"] == "skipped"
+    assert "no SMART" in result.not_tested
+
+
+@pytest.mark.parametrize("asleep", [False, True])
+def test_planning_starts_nothing_and_lets_a_drive_sleep(qualify, image, asleep):
+    drive = AtaDrive(image, asleep=asleep)
+    result = qualify("plan", qualify.profile(step(drive)), "--disk", image, env=ENVIRONMENT)
+    assert result.returncode == 0, result
+    assert "extended self-test" in result.stdout
+    assert not drive.started
+    assert drive.commands and (drive.commands == ["ata-e5-00-00"]) == asleep
+
+
+@pytest.mark.parametrize("output, verdict, reason", [
+    ('{"smartctl": {"messages": [{"string": "open failed: Permission denied"}]}}',
+     "skipped", "needs root"),
+    ("Segmentation fault", "incomplete", "not a JSON object"),
+    ("Smartctl: Exception: out of luck", "incomplete", "out of luck"),
+])
+def test_a_smartctl_that_gives_nothing_never_passes(qualify, image, output, verdict, reason):
+    image.write_bytes(bytes(1 << 20))
+    stand_in = image.with_name("smartctl")
+    stand_in.write_text(f"#!/bin/sh\necho '{output}'\nexit 2\n")
+    stand_in.chmod(0o755)
+    result = qualify.run({"check": "smart", "optional": True}, "--disk", image,
+                         env={"PATH": f"{image.parent}:{os.environ['PATH']}"})
+    assert result.step("smart")["verdict"] == verdict
+    assert reason in json.dumps(result.report)
+
+
+def test_a_type_that_is_no_type_is_refused(qualify):
+    result = qualify("plan", qualify.profile({"check": "smart", "type": "sat -s off"}))
+    assert result.returncode == 2
+    assert "sat -s off" in result.stderr
