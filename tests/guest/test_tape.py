@@ -1,0 +1,163 @@
+"""The tape check through the real st driver, on drives that tgt emulates."""
+
+import json
+
+import pytest
+
+from rig import MiB, Tape
+from support.product import Run
+
+BRIEF = {"check": "tape", "block_sizes": "64KiB", "bytes_per_size": "256KiB"}
+PROFILES = {
+    "defaults": [{"steps": [{"check": "tape"}]}],
+    "brief": [{"steps": [BRIEF]}],
+    "twice": [{"steps": [BRIEF]}, {"duration": "5s", "steps": [BRIEF]}],
+    "endless": [{"duration": "1h", "steps": [BRIEF]}],
+    "full": [{"steps": [{"check": "tape", "block_sizes": "4KiB"}]}],
+}
+
+SCENARIOS = r"""
+    tape=$(device TAPE1)
+    image=/run/TAPE1.tape
+    wrapper=
+    attempt() {
+        name=$1 profile=$2
+        shift 2
+        record "$name" $wrapper qualify run "$profile.yaml" --out "$name" "$@"
+    }
+    # Adds the cartridge's checksum from before and after.
+    watched() {
+        record "$1.image" cksum "$image"
+        attempt "$@"
+        record "$1.image" cksum "$image"
+    }
+    # MTSETBLK, which not every mt offers.
+    set_block() {
+        perl -e 'ioctl(STDIN, 0x40086d01, $op = pack("sxxi", 20, shift)) or die $!' "$1" <"$tape"
+    }
+    # The block size, file and block of MTIOCGET.
+    drive_state() {
+        perl -e 'ioctl(STDIN, 0x80306d02, $get = "\0" x 48) or die $!;
+                 @get = unpack("q5i2", $get); print $get[2] & 0xffffff, " @get[5, 6]"' <"$tape"
+    }
+    counter() { cat "/sys/class/scsi_tape/${tape##*/}/stats/$1"; }
+    has_grown() { [ "$(counter "$1")" -gt "$2" ]; }
+    # Runs a command once the check has read its first block. It damages the last ones.
+    meddle() {
+        name=$1
+        shift
+        reads=$(counter read_cnt)
+        attempt "$name" full --destroy TAPE1 --destroy-existing-data &
+        while ! has_grown read_cnt "$reads" && kill -0 $!; do :; done
+        "$@"
+        wait $!
+    }
+    spoil() { dd if=/dev/zero of="$image" bs=1 seek=2000000 count=8 conv=notrunc status=none; }
+
+    watched no_consent brief --tape TAPE1
+    set_block 1024
+    attempt defaults defaults --destroy TAPE1
+    record after_defaults drive_state
+    attempt twice twice --destroy TAPE1
+
+    writes=$(counter write_cnt)
+    qualify run endless.yaml --out stopped --destroy TAPE1 >stopped.log 2>&1 &
+    while ! has_grown write_cnt $((writes + 8)) && kill -0 $!; do sleep 0.1; done
+    kill -TERM $!
+    wait $! || true
+    record after_stop drive_state
+    set_block 0
+
+    attempt again brief --destroy TAPE1
+    mt -f "$tape" fsf 2
+    seq 5000 | dd of="$tape" bs=10240 status=none
+    watched appended brief --destroy TAPE1
+
+    mt -f "$tape" rewind
+    seq 5000 | dd of="$tape" bs=10240 status=none
+    record before_foreign drive_state
+    watched foreign brief --destroy TAPE1
+    record after_foreign drive_state
+
+    wrapper="setpriv --bounding-set -sys_rawio"
+    watched denied brief --destroy TAPE1 --destroy-existing-data
+    wrapper=
+    tape_set TAPE1 readonly=1
+    watched protected brief --destroy TAPE1 --destroy-existing-data
+    tape_set TAPE1 readonly=0,online=0
+    watched empty brief --destroy TAPE1 --destroy-existing-data
+    tape_set TAPE1 online=1
+    watched busy brief --destroy TAPE1 --destroy-existing-data 7<"$tape"
+
+    attempt overwritten brief --destroy TAPE1 --destroy-existing-data
+    meddle corrupt spoil
+    meddle unreadable truncate -s 2000000 "$image"
+"""
+
+
+@pytest.fixture(scope="module")
+def boot(guest):
+    machine = guest(Tape("TAPE1", size=2 * MiB))
+    for name, stages in PROFILES.items():
+        (machine.share / f"{name}.yaml").write_text(json.dumps({"stages": stages}))
+    return machine.run(SCENARIOS)
+
+
+def run_of(boot, name):
+    return Run(boot.share / name, boot[name].status, boot[name].output)
+
+
+def test_the_default_sweep_passes_on_a_blank_tape_and_finds_the_limit(boot):
+    run = run_of(boot, "defaults")
+    assert run.status == 0, run
+    measurements = run.step("tape")["measurements"]
+    assert measurements["bytes_read"] == measurements["bytes_written"] > 8 * MiB
+    assert measurements["largest_verified_block_bytes"] == MiB
+    assert run.codes("info") == {"tape.block_limit"}
+    assert "tape write speed" in run.not_tested
+
+
+def test_a_later_step_knows_the_cartridge_and_streams(boot):
+    run = run_of(boot, "twice")
+    assert run.status == 0, run
+    assert run.steps("tape")[1]["measurements"]["bytes_read"] >= 256 * 1024
+
+
+def test_the_block_mode_is_restored_also_at_a_stop(boot):
+    assert boot["after_defaults"].stdout == "1024 0 0"
+    assert Run(boot.share / "stopped").report["verdict"] == "incomplete"
+    assert boot["after_stop"].stdout.startswith("1024 ")
+
+
+@pytest.mark.parametrize("name", ["again", "overwritten"])
+def test_consent_admits_an_earlier_test_and_the_second_one_any_data(boot, name):
+    assert boot[name].status == 0, boot[name].output
+
+
+@pytest.mark.parametrize("name, status, words", [
+    ("no_consent", 2, "--destroy"),
+    ("foreign", 2, "--destroy-existing-data"),
+    ("appended", 2, "--destroy-existing-data"),
+    ("protected", 2, "write-protected"),
+    ("busy", 2, "another program is using"),
+    ("denied", 3, "without root"),
+    ("empty", 3, "no cartridge is loaded"),
+])
+def test_a_cartridge_that_may_not_be_written_is_unchanged(boot, name, status, words):
+    assert boot[name].status == status, boot[name].output
+    assert words in boot[name].output
+    before, after = boot[f"{name}.image"].stdout.splitlines()
+    assert before == after
+
+
+def test_a_refused_cartridge_is_left_where_it_was(boot):
+    assert boot["before_foreign"].stdout == boot["after_foreign"].stdout == "0 1 0"
+
+
+@pytest.mark.parametrize("name, code", [("corrupt", "tape.corrupt"),
+                                        ("unreadable", "tape.io_error")])
+def test_a_damaged_cartridge_fails_and_names_the_drive(boot, name, code):
+    run = run_of(boot, name)
+    assert run.status == 1, run
+    assert [(finding["code"], finding["part"]) for finding in run.findings(severity="fail")] == [
+        (code, "TAPE1")]
