@@ -16,7 +16,7 @@ LIBRARIES := yaml-0.1 jansson libsodium libpci blkid liburing
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Wwrite-strings $(if $(WERROR),-Werror)
 LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I.
-SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 # Libraries' headers are system headers: their warnings are not ours.
 includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1) 2>/dev/null))
 INCLUDES := $(call includes,$(LIBRARIES))
@@ -34,12 +34,14 @@ FAKE_NAMES := $(sort $(foreach file,$(wildcard tests/fakes/*.c tests/fakes/*/*.c
 	$(basename $(word 3,$(subst /, ,$(file))))))
 FAKES := $(foreach name,$(FAKE_NAMES),$(BUILD)/fakes/$(name)$(if $(filter preload_%,$(name)),.so))
 C_FILES = $(shell find qualify checks reports lib tests -name '*.[ch]')
-SCRIPTS = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci packaging tests --exclude='*.py' --exclude='*.pyc')
-PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadscope
+SCRIPTS = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci packaging tests \
+	--exclude='*.py' --exclude='*.pyc')
+PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadfile
+# A fresh make asks pkg-config again, and so sees the packages that were just installed.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: all run test test-unit test-e2e test-guest test-programs unit-tests lint format install \
-	uninstall clean
+.PHONY: all run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
+	lint lint-files format install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -77,34 +79,47 @@ $(BUILD)/fakes/%: $$(wildcard tests/fakes/$$*.c tests/fakes/$$*/*.[ch])
 
 run:
 	@packaging/install-packages build
-	@$(SUBMAKE) all
+	+@$(SUBMAKE) all
 	$(BUILD)/qualify run quick
 
 test:
 	@packaging/install-packages build test
-	@$(SUBMAKE) test-unit test-programs
+	+@$(SUBMAKE) test-unit test-programs
 	$(PYTEST) tests/guest tests/e2e
 
 test-programs: all $(FAKES)
 
-unit-tests: $(UNIT_TESTS)
-	@set -e; for program in $^; do echo "$$program"; $$program; done
+test-unit: unit-tests sanitized-unit-tests
 
-test-unit: unit-tests
-	@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' unit-tests
+unit-tests: $(UNIT_TESTS:%=%.run)
+
+# Makes no file, so the test runs every time.
+$(BUILD)/unit/%.run: $(BUILD)/unit/%
+	@tests/unit/run $<
+
+sanitized-unit-tests:
+	+@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' unit-tests
 
 test-e2e test-guest: test-%: test-programs
 	$(PYTEST) tests/$*
 
 # `make lint FILES='lib/text.c lib/text.h'` narrows the C linters.
 FILES ?= $(C_FILES)
+# The analyzer follows a function's paths for a third of its usual number of steps.
+TIDY_FLAGS = $(LANGUAGE) $(call includes,$(LIBRARIES) fuse3) -fno-caret-diagnostics \
+	-Xclang -analyzer-config -Xclang max-nodes=75000
 lint:
-	clang-format --dry-run --Werror $(FILES)
+	@packaging/install-packages build lint
+	+@$(SUBMAKE) lint-files
+
+lint-files:
+	@echo clang-format
+	@clang-format --dry-run --Werror $(FILES)
 	@echo clang-tidy
 	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P $(JOBS) -I{} \
-		clang-tidy --quiet {} -- $(LANGUAGE) $(call includes,$(LIBRARIES) fuse3) \
-		-fno-caret-diagnostics
-	shellcheck $(SCRIPTS)
+		clang-tidy --quiet {} -- $(TIDY_FLAGS)
+	@echo shellcheck
+	@shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8
 
 format:

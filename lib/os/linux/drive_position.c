@@ -97,7 +97,7 @@ void drive_read_position(const struct sysfs_path *device, struct target *drive)
     struct phrase entry;
     /* With native multipath, a namespace belongs to a subsystem, which links to its controllers. */
     if (text_starts_with(path_name(folder.text), "nvme-subsys")) {
-        for (char digit = '0'; digit <= '9'; digit++) {
+        for (int digit = '0'; digit <= '9'; digit++) {
             if (find_entry(device, phrase_printf("nvme%c", digit).text, &entry) &&
                 sysfs_resolve(sysfs_join(device, "%s", entry.text), &folder)) {
                 break;

@@ -27,8 +27,9 @@ static bool parse_number(const char *text, const struct unit *units, uint64_t *r
 
     errno = 0;
     const uint64_t number = strtoull(text, &suffix, strncmp(text, "0x", 2) == 0 ? 16 : 10);
-    if (errno != 0 || !isdigit((unsigned char)text[0]))
+    if (errno != 0 || !isdigit((unsigned char)text[0])) {
         return false;
+    }
     for (const struct unit *unit = units; unit->name; unit++) {
         if (strcmp(suffix, unit->name) == 0 && number <= EVERYWHERE / unit->factor) {
             *result = number * unit->factor;
@@ -107,8 +108,9 @@ static bool has_word(const char *list, const char *word)
     const size_t length = strlen(word);
 
     for (const char *hit = strstr(list, word); hit; hit = strstr(hit + 1, word)) {
-        if ((hit == list || hit[-1] == ' ') && (hit[length] == ' ' || hit[length] == '\0'))
+        if ((hit == list || hit[-1] == ' ') && (hit[length] == ' ' || hit[length] == '\0')) {
             return true;
+        }
     }
     return false;
 }
@@ -123,8 +125,9 @@ static const struct key *find_key(const struct syntax *syntax, const char *name)
 {
     for (const struct key *key = keys; key < keys + COUNT(keys); key++) {
         if (strcmp(key->name, name) == 0 &&
-            (has_word(syntax->required, name) || has_word(syntax->optional, name)))
+            (has_word(syntax->required, name) || has_word(syntax->optional, name))) {
             return key;
+        }
     }
     return NULL;
 }
@@ -138,15 +141,18 @@ static bool parse_settings(const struct syntax *syntax, char *settings, struct f
         const char *name = strsep(&value, "=");
         const struct key *key = find_key(syntax, name);
 
-        if (!key)
+        if (!key) {
             return refuse(syntax->name, "unknown key ", name);
-        if (!value || !key->parse(value, (uint64_t *)((char *)fault + key->offset)))
+        }
+        if (!value || !key->parse(value, (uint64_t *)((char *)fault + key->offset))) {
             return refuse(syntax->name, "bad value for ", name);
+        }
         given[key - keys] = true;
     }
     for (size_t i = 0; i < COUNT(keys); i++) {
-        if (!given[i] && has_word(syntax->required, keys[i].name))
+        if (!given[i] && has_word(syntax->required, keys[i].name)) {
             return refuse(syntax->name, "missing key ", keys[i].name);
+        }
     }
     return true;
 }
@@ -175,8 +181,9 @@ bool fault_parse(char *text, struct fault *fault)
     const char *name = strsep(&text, ":");
 
     for (const struct syntax *syntax = syntaxes; syntax < syntaxes + COUNT(syntaxes); syntax++) {
-        if (strcmp(syntax->name, name) != 0)
+        if (strcmp(syntax->name, name) != 0) {
             continue;
+        }
         *fault = (struct fault){
             .kind = syntax->kind,
             .directions = syntax->directions,
@@ -201,8 +208,9 @@ struct range range_overlap(struct range a, struct range b)
 bool fault_strikes(struct fault *fault, const struct request *request)
 {
     if (!(fault->directions & request->direction) ||
-        range_overlap(fault->range, request->range).length == 0)
+        range_overlap(fault->range, request->range).length == 0) {
         return false;
+    }
     fault->requests_seen++;
     return fault->nth == 0 || fault->nth == fault->requests_seen;
 }

@@ -42,13 +42,15 @@ static int serve(struct range wanted, uint8_t *destination, const uint8_t *sourc
     struct fault *striking[MAX_FAULTS];
     struct strikes strikes = {striking, 0};
 
-    if (request.range.length == 0)
+    if (request.range.length == 0) {
         return source ? -ENOSPC : 0;
+    }
 
     pthread_mutex_lock(&disk->lock);
     for (size_t i = 0; i < disk->fault_count; i++) {
-        if (fault_strikes(&disk->faults[i], &request))
+        if (fault_strikes(&disk->faults[i], &request)) {
             striking[strikes.count++] = &disk->faults[i];
+        }
     }
     const double done_at = timing_schedule(&disk->timing, strikes, request.range);
     const int error = source ? medium_write(&disk->medium, strikes, request.range, source)
@@ -133,14 +135,16 @@ static bool configure(struct disk *disk, int argc, char **argv)
             continue;
         }
         struct fault *fault = &disk->faults[disk->fault_count++];
-        if (!fault_parse(argv[i], fault))
+        if (!fault_parse(argv[i], fault)) {
             return false;
+        }
         if (fault->range.start >= disk->size || fault->other_address >= disk->size) {
             fprintf(stderr, "faulty_disk: %s: the address is beyond the disk\n", argv[i]);
             return false;
         }
-        if (fault->kind == FAULT_WRAP)
+        if (fault->kind == FAULT_WRAP) {
             disk->medium.capacity = fault->size;
+        }
     }
     disk->timing = (struct timing){.disk_size = disk->size, .started_at = timing_now()};
     return open_medium(&disk->medium, image);
@@ -157,15 +161,16 @@ int main(int argc, char **argv)
     };
     struct disk disk = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-    if (!configure(&disk, argc, argv))
+    if (!configure(&disk, argc, argv)) {
         return 2;
+    }
     /* If the test is killed, unmount and end. */
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0) {
         perror("faulty_disk: prctl");
         return 1;
     }
     /* libfuse 3.12 brought a limit of 10 threads, and the option that lifts it. */
-    char *threads = fuse_version() >= 312 ? "-omax_threads=256" : "-omax_idle_threads=256";
-    char *arguments[] = {argv[0], "-f", threads, argv[1], NULL};
-    return fuse_main(4, arguments, &operations, &disk);
+    const char *threads = fuse_version() >= 312 ? "-omax_threads=256" : "-omax_idle_threads=256";
+    const char *arguments[] = {argv[0], "-f", threads, argv[1], NULL};
+    return fuse_main(4, (char **)arguments, &operations, &disk);
 }

@@ -15,8 +15,9 @@ static bool transfer(const struct medium *medium, enum direction direction, stru
         const ssize_t moved = direction == READS
                                   ? pread(medium->file, data + done, length, (off_t)address)
                                   : pwrite(medium->file, data + done, length, (off_t)address);
-        if (moved <= 0)
+        if (moved <= 0) {
             return false;
+        }
         done += (uint64_t)moved;
     }
     return true;
@@ -46,8 +47,9 @@ static uint8_t damaged(const struct fault *fault, uint8_t byte)
 {
     const unsigned mask = 1U << fault->bit;
 
-    if (fault->kind == FAULT_FLIP)
+    if (fault->kind == FAULT_FLIP) {
         return (uint8_t)(byte ^ mask);
+    }
     return (uint8_t)(fault->value ? byte | mask : byte & ~mask);
 }
 
@@ -64,8 +66,9 @@ int medium_read(const struct medium *medium, struct strikes strikes, struct rang
         if (fault->kind == FAULT_WRONG_READ) {
             ok = transfer(medium, READS, displaced(fault, part), bytes);
         } else if (fault->kind == FAULT_FLIP || fault->kind == FAULT_STUCK) {
-            for (size_t at = 0; at < part.length; at++)
+            for (size_t at = 0; at < part.length; at++) {
                 bytes[at] = damaged(fault, bytes[at]);
+            }
         }
     }
     return ok ? 0 : -EIO;
@@ -78,13 +81,15 @@ static bool undo_lost_parts(const struct medium *medium, struct strikes strikes,
     for (size_t i = 0; i < strikes.count; i++) {
         const struct fault *fault = strikes.faults[i];
 
-        if (fault->kind != FAULT_DROP_WRITE && fault->kind != FAULT_TORN_WRITE)
+        if (fault->kind != FAULT_DROP_WRITE && fault->kind != FAULT_TORN_WRITE) {
             continue;
+        }
         const struct range lost =
             range_overlap(range, (struct range){fault->range.start + fault->keep,
                                                 fault->range.length - fault->keep});
-        if (lost.length > 0 && !transfer(medium, READS, lost, data + (lost.start - range.start)))
+        if (lost.length > 0 && !transfer(medium, READS, lost, data + (lost.start - range.start))) {
             return false;
+        }
     }
     return true;
 }
@@ -94,8 +99,9 @@ int medium_write(const struct medium *medium, struct strikes strikes, struct ran
 {
     uint8_t *copy = malloc(range.length);
 
-    if (!copy)
+    if (!copy) {
         return -ENOMEM;
+    }
     memcpy(copy, data, range.length);
     bool ok = !is_refused(strikes, range) && undo_lost_parts(medium, strikes, range, copy) &&
               transfer(medium, WRITES, range, copy);
@@ -104,8 +110,9 @@ int medium_write(const struct medium *medium, struct strikes strikes, struct ran
         const struct fault *fault = strikes.faults[i];
         const struct range part = range_overlap(fault->range, range);
 
-        if (fault->kind == FAULT_STRAY_WRITE)
+        if (fault->kind == FAULT_STRAY_WRITE) {
             ok = transfer(medium, WRITES, displaced(fault, part), copy + part.start - range.start);
+        }
     }
     free(copy);
     return ok ? 0 : -EIO;

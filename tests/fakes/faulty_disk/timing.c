@@ -27,8 +27,9 @@ void timing_wait_until(double time)
     const struct timespec until = {whole, (long)((time - (double)whole) * 1e9)};
 
     while (time > timing_now() &&
-           clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+           clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) {
         continue;
+    }
 }
 
 static double transfer_time(const struct timing *timing, const struct fault *fault,
@@ -36,9 +37,10 @@ static double transfer_time(const struct timing *timing, const struct fault *fau
 {
     double rate = (double)fault->rate;
 
-    if (fault->inner_rate > 0)
+    if (fault->inner_rate > 0) {
         rate +=
             ((double)fault->inner_rate - rate) * (double)range.start / (double)timing->disk_size;
+    }
     return fault->rate > 0 ? (double)range_overlap(fault->range, range).length / rate : 0;
 }
 
@@ -75,10 +77,11 @@ double timing_schedule(struct timing *timing, struct strikes strikes, struct ran
             own_delay += seconds(fault->time);
             break;
         case FAULT_STALL:
-            if (fault->freeze)
+            if (fault->freeze) {
                 turn += seconds(fault->time);
-            else
+            } else {
                 own_delay += seconds(fault->time);
+            }
             break;
         case FAULT_PERIODIC_STALL:
             turn = awake_at(timing, fault, turn);
