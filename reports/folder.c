@@ -1,0 +1,128 @@
+#include "reports/folder.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "lib/clock.h"
+#include "lib/files.h"
+#include "reports/render.h"
+#include "reports/signing/seal.h"
+
+#define LONGEST_NAME 60U
+#define LOCK_TRIES 100
+
+struct phrase safe_file_name(const char *text)
+{
+    /* Of a long path, the end tells most. */
+    text += strlen(text) - MIN_OF(strlen(text), LONGEST_NAME);
+    struct phrase name = phrase_printf("%s", text + strspn(text, "/.-"));
+    for (char *letter = name.text; *letter != '\0'; letter++) {
+        bool plain = (unsigned char)*letter < 0x80 &&
+                     (isalnum((unsigned char)*letter) || strchr("._-", *letter) != NULL);
+        if (!plain || (letter[0] == '.' && letter[1] == '.')) {
+            *letter = '_';
+        }
+    }
+    return name.text[0] != '\0' ? name : phrase_printf("unnamed");
+}
+
+int folder_lock(const char *folder, struct error *error)
+{
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) {
+        error_format(error, errno, "cannot open the run folder %s", folder);
+        return -1;
+    }
+    /* folder_is_locked() holds it for a moment. A file system without locks is no reason to stop.
+     */
+    for (int tries = 0; tries < LOCK_TRIES; tries++) {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+            return fd;
+        }
+        clock_sleep(0.02);
+    }
+    close(fd);
+    error_format(error, 0, "a running qualify is using %s", folder);
+    error->code = EBUSY;
+    return -1;
+}
+
+bool folder_is_locked(const char *folder)
+{
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fd >= 0) {
+        close(fd);
+    }
+    return locked;
+}
+
+/* Each attempt has a folder of its own, so that a resumed step replaces nothing. */
+static char *evidence_name(const struct job *job, const char *name)
+{
+    bool on_host = get_count(job->plan, "target_number") == 0;
+    return text_printf("evidence/%02" PRIu64 "-%s%s%s%s/%s", get_count(job->plan, "job"),
+                       safe_file_name(get_text(job->plan, "check")).text, on_host ? "" : "-",
+                       on_host ? "" : safe_file_name(get_text(job->plan, "target")).text,
+                       job->attempts > 1 ? phrase_printf("-attempt%u", job->attempts).text : "",
+                       safe_file_name(name).text);
+}
+
+bool folder_add_evidence(const char *folder, const struct job *job, json_t *event,
+                         struct error *error)
+{
+    const char *encoded = get_text(event, "base64");
+    size_t size = strlen(encoded);
+    unsigned char *bytes = must_alloc(size + 1, 1);
+    char *name = evidence_name(job, get_text(event, "name"));
+    char *path = text_printf("%s/%s", folder, name);
+    char *parent = path_parent(path);
+    bool ok = (sodium_base642bin(bytes, size, encoded, size, NULL, &size, NULL,
+                                 sodium_base64_VARIANT_ORIGINAL) == 0 ||
+               error_set(error, "a worker garbled the evidence for %s", name)) &&
+              directory_create(parent, 0777, error) && file_replace(path, bytes, size, error);
+    json_object_del(event, "base64");
+    put_text(event, "file", name);
+    put_count(event, "bytes", size);
+    free(parent);
+    free(path);
+    free(name);
+    free(bytes);
+    return ok;
+}
+
+bool folder_write_reports(const char *folder, json_t *report, struct error *error)
+{
+    bool ok = true;
+    for (const struct report_format *format = report_formats; format->name != NULL; format++) {
+        if (format->file != NULL) {
+            struct buffer text = {0};
+            format->render(report, &text);
+            char *path = text_printf("%s/%s", folder, format->file);
+            ok &= file_replace(path, text.data, text.length, error);
+            free(path);
+            buffer_free(&text);
+        }
+    }
+    return ok;
+}
+
+bool folder_sign(const char *folder, const json_t *report, const struct secret_key *key,
+                 struct error *error)
+{
+    char *comment = text_printf("qualify %s%s, run %s, profile %s, host %s, ended %s",
+                                verdict_label(report_verdict(report)),
+                                get_bool(report, "simulated") ? " (simulated)" : "",
+                                get_text(report, "run"), get_text(report, "profile"),
+                                get_text(report, "host"), get_text(report, "ended"));
+    bool ok = folder_seal(folder, key, comment, error);
+    free(comment);
+    return ok;
+}

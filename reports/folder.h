@@ -1,0 +1,25 @@
+/* The files of a run folder beside its journal. */
+#ifndef REPORTS_FOLDER_H
+#define REPORTS_FOLDER_H
+
+#include "reports/report.h"
+#include "reports/signing/keys.h"
+
+/* A name from any text: letters, digits and "._-" alone, and never hidden or empty. */
+struct phrase safe_file_name(const char *text);
+
+/*
+ * Takes the lock that makes a process the folder's only writer, and gives the descriptor that holds
+ * it. -1 on error, with the code EBUSY when another process has it.
+ */
+int folder_lock(const char *folder, struct error *error);
+bool folder_is_locked(const char *folder);
+
+/* Stores a worker's `evidence` event as a file, and turns the event into its journal record. */
+bool folder_add_evidence(const char *folder, const struct job *job, json_t *event,
+                         struct error *error);
+bool folder_write_reports(const char *folder, json_t *report, struct error *error);
+bool folder_sign(const char *folder, const json_t *report, const struct secret_key *key,
+                 struct error *error);
+
+#endif

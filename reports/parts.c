@@ -1,0 +1,101 @@
+/* A verdict for each part, by the rule of the whole run. */
+#include "reports/report.h"
+
+static void worsen(json_t *part, enum verdict verdict)
+{
+    if (verdict > verdict_from_name(get_text(part, "verdict"))) {
+        put_text(part, "verdict", verdict_name(verdict));
+    }
+}
+
+static json_t *find_part(json_t *parts, const char *id)
+{
+    json_t *part = json_object_get(parts, id);
+    if (part == NULL) {
+        part = put(parts, id, json_object());
+        put_text(part, "id", id);
+        put_text(part, "verdict", verdict_name(VERDICT_SKIPPED));
+        put_text(part, "kind", "other");
+        put_count(part, "failures", 0);
+        put_count(part, "warnings", 0);
+    }
+    return part;
+}
+
+static void add_target(json_t *parts, const struct summary *summary, const struct job *job)
+{
+    json_t *target = job_target(summary, job);
+    if (target == NULL || text_equal(get_text(target, "kind"), "host")) {
+        return;
+    }
+    json_t *part = find_part(parts, get_text(target, "id"));
+    json_object_update(part, target);
+    /* A step that blames another part, such as a cable, has not cleared this one. */
+    bool cleared = !job->failed && summary->damage[0] == '\0';
+    worsen(part, cleared ? job_completion(job) : VERDICT_INCOMPLETE);
+}
+
+static void add_finding(json_t *parts, const json_t *finding)
+{
+    enum severity severity = severity_from_name(get_text(finding, "severity"));
+    if (severity == SEVERITY_INFO) {
+        return;
+    }
+    json_t *part = find_part(parts, get_text(finding, "part"));
+    const char *key = severity == SEVERITY_FAIL ? "failures" : "warnings";
+    put_count(part, key, get_count(part, key) + MAX_OF(1, get_count(finding, "count")));
+    if (severity == SEVERITY_FAIL) {
+        worsen(part, VERDICT_FAIL);
+    }
+}
+
+/* The kernel log can name a drive that no step tests. */
+static void describe_bystanders(json_t *parts, const json_t *drives)
+{
+    for (size_t i = 0; i < json_array_size(drives); i++) {
+        json_t *drive = json_array_get(drives, i);
+        json_t *part = json_object_get(parts, get_text(drive, "id"));
+        if (text_equal(get_text(part, "kind"), "other")) {
+            json_object_update(part, drive);
+        }
+    }
+}
+
+/* A part that is no target is as well tested as the step that warned of it. */
+static void credit_warned_part(json_t *parts, const struct summary *summary, const json_t *finding)
+{
+    uint64_t number = get_count(finding, "job");
+    json_t *part = json_object_get(parts, get_text(finding, "part"));
+    if (text_equal(get_text(part, "kind"), "other") && number >= 1 &&
+        number <= summary->job_count) {
+        bool whole = summary->end != NULL && summary->damage[0] == '\0';
+        worsen(part, whole ? job_completion(&summary->jobs[number - 1]) : VERDICT_INCOMPLETE);
+    }
+}
+
+json_t *report_parts(const struct summary *summary, const json_t *findings)
+{
+    json_t *parts = json_object();
+    for (size_t i = 0; i < summary->job_count; i++) {
+        add_target(parts, summary, &summary->jobs[i]);
+    }
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        add_finding(parts, json_array_get(findings, i));
+    }
+    describe_bystanders(parts, json_object_get(summary->plan, "drives"));
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        credit_warned_part(parts, summary, json_array_get(findings, i));
+    }
+    json_t *sorted = json_array();
+    for (int verdict = VERDICT_FAIL; verdict >= VERDICT_SKIPPED; verdict--) {
+        const char *id = NULL;
+        json_t *part = NULL;
+        json_object_foreach (parts, id, part) {
+            if ((int)verdict_from_name(get_text(part, "verdict")) == verdict) {
+                append(sorted, json_incref(part));
+            }
+        }
+    }
+    json_decref(parts);
+    return sorted;
+}

@@ -1,0 +1,271 @@
+#include "reports/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A record's own content, without the journal's bookkeeping. */
+static json_t *content_of(json_t *record)
+{
+    static const char *const bookkeeping[] = {"type", "time", "elapsed", "job"};
+    json_t *content = json_copy(record);
+    for (size_t i = 0; i < COUNT_OF(bookkeeping); i++) {
+        json_object_del(content, bookkeeping[i]);
+    }
+    return content;
+}
+
+static json_t *contents_of(json_t *records)
+{
+    json_t *list = json_array();
+    const char *key = NULL;
+    json_t *record = NULL;
+    json_object_foreach (records, key, record) {
+        append(list, content_of(record));
+    }
+    return list;
+}
+
+static void share(json_t *to, const json_t *from, const char *key)
+{
+    json_t *value = json_object_get(from, key);
+    if (value != NULL) {
+        put(to, key, json_incref(value));
+    }
+}
+
+static json_t *measurements_of(const struct job *job)
+{
+    json_t *values = json_pack("{sfsisi}", "seconds", 0.0, "bytes_read", 0, "bytes_written", 0);
+    json_object_update(values, job->measurements);
+    bool has_own_time = json_object_get(job->measurements, "seconds") != NULL;
+    put_real(values, "seconds",
+             has_own_time ? get_real(values, "seconds") + get_real(job->earlier_totals, "seconds")
+                          : job_seconds(job));
+    static const char *const counts[] = {"bytes_read", "bytes_written"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        double earlier = get_real(job->earlier_totals, counts[i]);
+        if (earlier > 0 && earlier < 1e18) {
+            put_count(values, counts[i], get_count(values, counts[i]) + (uint64_t)earlier);
+        }
+    }
+    return values;
+}
+
+static const char *reason_of(const struct job *job)
+{
+    if (job->state == JOB_ENDED) {
+        return get_text(job->end, "reason");
+    }
+    return job->attempts > 0 ? "the run broke off before this step ended"
+                             : "the run did not get this far";
+}
+
+json_t *report_step(const struct summary *summary, const struct job *job)
+{
+    json_t *step = json_object();
+    put_text(step, "check", get_text(job->plan, "check"));
+    put_text(step, "target", get_text(job->plan, "target"));
+    put_text(step, "verdict", verdict_name(job_verdict(job)));
+    if (job_completion(job) != VERDICT_PASS) {
+        put_text(step, "reason", reason_of(job));
+    }
+    const json_t *stage =
+        json_array_get(json_object_get(summary->plan, "stages"), get_count(job->plan, "stage") - 1);
+    put_text(step, "stage", job_is_watch(job) ? "watch" : get_text(stage, "name"));
+    put_bool(step, "watch", job_is_watch(job));
+    static const char *const planned[] = {"job", "step", "optional", "writes", "options"};
+    for (size_t i = 0; i < COUNT_OF(planned); i++) {
+        share(step, job->plan, planned[i]);
+    }
+    put_count(step, "attempts", job->attempts);
+    if (job->attempts > 0) {
+        put_real(step, "start_seconds", job->first_started);
+        put_real(step, "end_seconds", MAX_OF(job->last_heard, job->first_started));
+    }
+    put(step, "measurements", measurements_of(job));
+    put(step, "series", contents_of(job->series));
+    put(step, "tables", contents_of(job->tables));
+    put(step, "evidence", contents_of(job->evidence));
+    return step;
+}
+
+json_t *report_finding(const struct summary *summary, json_t *record)
+{
+    json_t *finding = content_of(record);
+    share(finding, record, "time");
+    put_real(finding, "at_seconds", get_real(record, "elapsed"));
+    uint64_t number = get_count(record, "job");
+    if (number >= 1 && number <= summary->job_count) {
+        share(finding, record, "job");
+        share(finding, summary->jobs[number - 1].plan, "check");
+    }
+    return finding;
+}
+
+static json_t *findings_of(const struct summary *summary)
+{
+    json_t *findings = json_array();
+    for (size_t i = 0; i < json_array_size(summary->findings); i++) {
+        append(findings, report_finding(summary, json_array_get(summary->findings, i)));
+    }
+    const char *key = NULL;
+    json_t *record = NULL;
+    json_object_foreach (summary->omitted, key, record) {
+        json_t *finding = append(findings, report_finding(summary, record));
+        put_format(finding, "message", "%" PRIu64 " more like this were only counted",
+                   get_count(record, "count"));
+        put_text(finding, "advice", "");
+    }
+    return findings;
+}
+
+/* `gaps` is keyed by the text, so that 24 disks with one gap make one entry. */
+static void add_gap(json_t *gaps, const char *what, const char *why, const struct job *job)
+{
+    char *key = text_printf("%s\n%s", what, why);
+    json_t *gap = json_object_get(gaps, key);
+    if (gap == NULL) {
+        gap = put(gaps, key, json_object());
+        put_text(gap, "what", what);
+        put_text(gap, "why", why);
+        put(gap, "parts", json_array());
+    }
+    free(key);
+    if (job == NULL || get_count(job->plan, "target_number") == 0) {
+        return;
+    }
+    json_t *parts = json_object_get(gap, "parts");
+    json_t *part = json_object_get(job->plan, "target");
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        if (json_equal(json_array_get(parts, i), part)) {
+            return;
+        }
+    }
+    append(parts, json_incref(part));
+}
+
+static void add_gaps(json_t *gaps, json_t *records, const struct job *job)
+{
+    const char *key = NULL;
+    json_t *record = NULL;
+    json_object_foreach (records, key, record) {
+        add_gap(gaps, get_text(record, "what"), get_text(record, "why"), job);
+    }
+}
+
+static json_t *not_tested_of(const struct summary *summary)
+{
+    json_t *gaps = json_object();
+    if (summary->damage[0] != '\0') {
+        add_gap(gaps, "whatever the lost records held", summary->damage, NULL);
+    }
+    if (summary->end == NULL) {
+        add_gap(gaps, "the end of the run", "the journal stops before it", NULL);
+    }
+    const struct job *end = summary->jobs + summary->job_count;
+    for (const struct job *job = summary->jobs; job < end; job++) {
+        if (job_completion(job) != VERDICT_PASS) {
+            char *what = text_printf("%s%s", get_text(job->plan, "subject"),
+                                     job->progress != NULL ? ", in full" : "");
+            add_gap(gaps, what, reason_of(job), job);
+            free(what);
+        }
+    }
+    for (const struct job *job = summary->jobs; job < end; job++) {
+        add_gaps(gaps, job->not_tested, job);
+    }
+    add_gaps(gaps, summary->not_tested, NULL);
+    json_t *planned = json_object_get(summary->plan, "not_tested");
+    for (size_t i = 0; i < json_array_size(planned); i++) {
+        const json_t *gap = json_array_get(planned, i);
+        add_gap(gaps, get_text(gap, "what"), get_text(gap, "why"), NULL);
+    }
+    json_t *list = contents_of(gaps);
+    json_decref(gaps);
+    return list;
+}
+
+static json_t *timeline_of(const struct summary *summary)
+{
+    json_t *timeline = json_array();
+    size_t i = 0;
+    json_t *record = NULL;
+    json_array_foreach (summary->timeline, i, record) {
+        json_t *event = append(timeline, json_object());
+        put_text(event, "event", get_text(record, "type"));
+        put_text(event, "time", get_text(record, "time"));
+        put_real(event, "at_seconds", get_real(record, "elapsed"));
+        put_text(event, "message", get_text(record, "message"));
+    }
+    return timeline;
+}
+
+static enum verdict verdict_of(const struct summary *summary, const json_t *findings)
+{
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        if (severity_from_name(get_text(json_array_get(findings, i), "severity")) ==
+            SEVERITY_FAIL) {
+            return VERDICT_FAIL;
+        }
+    }
+    bool whole = summary->end != NULL && summary->damage[0] == '\0';
+    bool tested_something = false;
+    for (size_t i = 0; i < summary->job_count; i++) {
+        const struct job *job = &summary->jobs[i];
+        whole &= job_completion(job) != VERDICT_INCOMPLETE;
+        tested_something |= job_completion(job) == VERDICT_PASS && !job_is_watch(job);
+    }
+    return whole && tested_something ? VERDICT_PASS : VERDICT_INCOMPLETE;
+}
+
+json_t *report_build(const struct summary *summary)
+{
+    json_t *report = json_object();
+    json_t *findings = findings_of(summary);
+    bool simulated = false;
+    for (size_t i = 0; i < json_array_size(summary->timeline); i++) {
+        simulated |= get_bool(json_array_get(summary->timeline, i), "simulated");
+    }
+    if (simulated) {
+        put_bool(report, "simulated", true);
+    }
+    put_count(report, "format", REPORT_FORMAT);
+    put_text(report, "verdict", verdict_name(verdict_of(summary, findings)));
+    static const char *const given[] = {"run", "version", "host", "system", "notes", "key_id"};
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        share(report, summary->start, given[i]);
+    }
+    share(report, summary->plan, "profile");
+    put_text(report, "started", get_text(summary->start, "time"));
+    put_text(report, "ended", summary->last_time.text);
+    put_real(report, "seconds", summary->elapsed);
+    put(report, "findings", findings);
+    put(report, "not_tested", not_tested_of(summary));
+    put(report, "parts", report_parts(summary, findings));
+    json_t *steps = put(report, "steps", json_array());
+    for (size_t i = 0; i < summary->job_count; i++) {
+        append(steps, report_step(summary, &summary->jobs[i]));
+    }
+    put(report, "tables", contents_of(summary->tables));
+    put(report, "timeline", timeline_of(summary));
+    share(report, summary->plan, "drives");
+    json_t *journal = put(report, "journal", json_object());
+    put_count(journal, "torn_records", summary->torn_records);
+    if (summary->damage[0] != '\0') {
+        put_text(journal, "damage", summary->damage);
+    }
+    return report;
+}
+
+json_t *report_load(const char *folder, struct error *error)
+{
+    struct summary summary;
+    json_t *report = summary_load(folder, &summary, NULL, error) ? report_build(&summary) : NULL;
+    summary_free(&summary);
+    return report;
+}
+
+enum verdict report_verdict(const json_t *report)
+{
+    return verdict_from_name(get_text(report, "verdict"));
+}

@@ -1,0 +1,20 @@
+/* The document that report.json holds. Every other format is rendered from it alone. */
+#ifndef REPORTS_REPORT_H
+#define REPORTS_REPORT_H
+
+#include "reports/summary.h"
+
+#define REPORT_FORMAT 1U
+
+json_t *report_build(const struct summary *summary) NEVER_NULL;
+/* From a run folder's journal. NULL on error. */
+json_t *report_load(const char *folder, struct error *error);
+enum verdict report_verdict(const json_t *report);
+
+/* One entry of `steps`, and one of `findings`. */
+json_t *report_step(const struct summary *summary, const struct job *job) NEVER_NULL;
+json_t *report_finding(const struct summary *summary, json_t *record) NEVER_NULL;
+/* The `parts`: every target but the host, and whatever a finding names. Worst first. */
+json_t *report_parts(const struct summary *summary, const json_t *findings) NEVER_NULL;
+
+#endif

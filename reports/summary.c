@@ -1,0 +1,233 @@
+#include "reports/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+static void keep(json_t **place, json_t *record)
+{
+    json_incref(record);
+    json_decref(*place);
+    *place = record;
+}
+
+static void start_run(struct summary *summary, json_t *record)
+{
+    keep(&summary->start, record);
+    keep(&summary->supervisor, record);
+    summary->plan = json_object_get(record, "plan");
+    json_t *jobs = json_object_get(summary->plan, "jobs");
+    summary->job_count = json_array_size(jobs);
+    summary->jobs = must_alloc(summary->job_count + 1, sizeof *summary->jobs);
+    for (size_t i = 0; i < summary->job_count; i++) {
+        summary->jobs[i] = (struct job){
+            .plan = json_array_get(jobs, i),
+            .measurements = json_object(),
+            .earlier_totals = json_object(),
+            .series = json_object(),
+            .tables = json_object(),
+            .evidence = json_object(),
+            .not_tested = json_object(),
+        };
+    }
+    summary->memory = json_deep_copy(json_object_get(summary->plan, "memory"));
+    summary->quarantined = json_object();
+    summary->findings = json_array();
+    summary->timeline = json_array();
+    summary->omitted = json_object();
+    summary->not_tested = json_object();
+    summary->tables = json_object();
+}
+
+/* An attempt counts up to the last work that it reported: downtime earns nothing. */
+static void reopen_job(struct job *job)
+{
+    static const char *const totals[] = {"seconds", "bytes_read", "bytes_written"};
+    for (size_t i = 0; i < COUNT_OF(totals); i++) {
+        put_real(job->earlier_totals, totals[i],
+                 get_real(job->earlier_totals, totals[i]) + get_real(job->measurements, totals[i]));
+        json_object_del(job->measurements, totals[i]);
+    }
+    job->earlier_seconds = job_seconds(job);
+    job->started = job->last_heard = 0;
+    job->state = JOB_WAITING;
+    keep(&job->end, NULL);
+    keep(&job->progress, NULL);
+}
+
+static void resume_run(struct summary *summary, json_t *record)
+{
+    keep(&summary->supervisor, record);
+    keep(&summary->end, NULL);
+    json_object_clear(summary->quarantined);
+    for (struct job *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
+        if (job->state == JOB_RUNNING || get_bool(job->end, "interrupted")) {
+            reopen_job(job);
+        }
+    }
+}
+
+static void start_job(struct job *job, double elapsed)
+{
+    if (job->attempts++ == 0) {
+        job->first_started = elapsed;
+    }
+    job->started = job->last_heard = elapsed;
+    job->state = JOB_RUNNING;
+}
+
+static void end_job(struct summary *summary, struct job *job, json_t *record)
+{
+    if (job->state == JOB_RUNNING && get_bool(record, "by_itself")) {
+        job->last_heard = summary->elapsed;
+    }
+    job->state = JOB_ENDED;
+    keep(&job->end, record);
+    if (get_bool(record, "abandoned")) {
+        put_bool(summary->quarantined, get_text(job->plan, "target"), true);
+    }
+}
+
+static void file_under(json_t *object, json_t *record, const char *key)
+{
+    put(object, get_text(record, key), json_incref(record));
+}
+
+static void apply_to_job(struct summary *summary, struct job *job, const char *type, json_t *record)
+{
+    if (text_equal(type, "step_start")) {
+        start_job(job, summary->elapsed);
+    } else if (text_equal(type, "step_end")) {
+        end_job(summary, job, record);
+    } else if (text_equal(type, "progress")) {
+        job->last_heard = summary->elapsed;
+        keep(&job->progress, record);
+    } else if (text_equal(type, "measurements")) {
+        json_object_update(job->measurements, json_object_get(record, "values"));
+    } else if (text_equal(type, "series")) {
+        file_under(job->series, record, "name");
+    } else if (text_equal(type, "evidence")) {
+        file_under(job->evidence, record, "file");
+    } else if (text_equal(type, "scratch")) {
+        keep(&job->scratch, get_bool(record, "removed") ? NULL : record);
+    } else if (text_equal(type, "remember")) {
+        put(json_array_get(summary->memory, get_count(job->plan, "target_number")),
+            get_text(record, "key"), json_incref(json_object_get(record, "value")));
+    }
+}
+
+static struct job *job_of(const struct summary *summary, const json_t *record)
+{
+    uint64_t number = get_count(record, "job");
+    return number >= 1 && number <= summary->job_count ? &summary->jobs[number - 1] : NULL;
+}
+
+static void add_finding(struct summary *summary, struct job *job, json_t *record)
+{
+    if (text_equal(get_text(record, "type"), "finding")) {
+        append(summary->findings, json_incref(record));
+    } else {
+        char *key = text_printf("%" PRIu64 " %u %s %s %s", get_count(record, "job"),
+                                job != NULL ? job->attempts : 0, get_text(record, "severity"),
+                                get_text(record, "code"), get_text(record, "part"));
+        put(summary->omitted, key, json_incref(record));
+        free(key);
+    }
+    if (job != NULL && severity_from_name(get_text(record, "severity")) == SEVERITY_FAIL) {
+        job->failed = true;
+    }
+}
+
+void summary_apply(struct summary *summary, json_t *record)
+{
+    const char *type = get_text(record, "type");
+    if (summary->start == NULL) {
+        if (!text_equal(type, "run_start")) {
+            return;
+        }
+        start_run(summary, record);
+    }
+    TEXT_COPY(summary->last_time.text, get_text(record, "time"));
+    summary->elapsed = fmax(summary->elapsed, get_real(record, "elapsed"));
+    struct job *job = job_of(summary, record);
+    if (text_equal(type, "finding") || text_equal(type, "omitted")) {
+        add_finding(summary, job, record);
+    } else if (text_equal(type, "not_tested")) {
+        file_under(job != NULL ? job->not_tested : summary->not_tested, record, "what");
+    } else if (text_equal(type, "table")) {
+        file_under(job != NULL ? job->tables : summary->tables, record, "title");
+    } else if (job != NULL) {
+        apply_to_job(summary, job, type, record);
+    } else {
+        append(summary->timeline, json_incref(record));
+    }
+    if (text_equal(type, "stage_end")) {
+        summary->stages_done = (size_t)get_count(record, "stage");
+    } else if (text_equal(type, "resume")) {
+        resume_run(summary, record);
+    } else if (text_equal(type, "run_end")) {
+        keep(&summary->end, record);
+    }
+}
+
+bool summary_finish(struct summary *summary, const struct journal_reader *reader,
+                    struct error *error)
+{
+    if (summary->start == NULL) {
+        return error_set(error, "the journal's first record, which holds the plan, is %s",
+                         reader->damaged_places > 0 ? "damaged" : "missing: nothing ran");
+    }
+    uint64_t format = get_count(summary->start, "format");
+    if (format != JOURNAL_FORMAT) {
+        return error_set(error, "the journal has format %" PRIu64 ", which needs a later qualify",
+                         format);
+    }
+    summary->torn_records = reader->torn_records;
+    if (reader->damaged_places > 0) {
+        TEXT_FORMAT(summary->damage, "the journal is damaged at line %" PRIu64 "%s",
+                    reader->first_damaged_line,
+                    reader->damaged_places > 1 ? ", and further on" : "");
+    }
+    return true;
+}
+
+static void take(void *summary, json_t *record)
+{
+    summary_apply(summary, record);
+}
+
+bool summary_load(const char *folder, struct summary *summary, struct journal_reader *reader,
+                  struct error *error)
+{
+    struct journal_reader own;
+    reader = reader != NULL ? reader : &own;
+    *reader = (struct journal_reader){.take = take, .context = summary};
+    *summary = (struct summary){0};
+    return journal_read(folder, reader, error) &&
+           (summary_finish(summary, reader, error) || error_wrap(error, "%s", folder));
+}
+
+static void release(json_t *const *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        json_decref(values[i]);
+    }
+}
+
+void summary_free(struct summary *summary)
+{
+    for (size_t i = 0; i < summary->job_count; i++) {
+        const struct job *job = &summary->jobs[i];
+        json_t *const values[] = {job->end,          job->progress,       job->scratch,
+                                  job->measurements, job->earlier_totals, job->series,
+                                  job->tables,       job->evidence,       job->not_tested};
+        release(values, COUNT_OF(values));
+    }
+    free(summary->jobs);
+    json_t *const values[] = {summary->start,    summary->supervisor,  summary->end,
+                              summary->memory,   summary->quarantined, summary->findings,
+                              summary->timeline, summary->omitted,     summary->not_tested,
+                              summary->tables};
+    release(values, COUNT_OF(values));
+    *summary = (struct summary){0};
+}

@@ -1,0 +1,128 @@
+#include "reports/wording.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/units.h"
+#include "lib/verdict.h"
+
+#define PARTS_NAMED_IN_A_GAP 6U
+
+static bool has_unit(const char *name, const char *unit)
+{
+    return text_equal(name, unit) || text_ends_with(name, phrase_printf("_%s", unit).text);
+}
+
+static struct phrase word_number(const char *name, double number)
+{
+    if (has_unit(name, "bytes_per_second")) {
+        return format_rate(number);
+    }
+    if (has_unit(name, "seconds")) {
+        return format_duration(number);
+    }
+    if ((has_unit(name, "bytes") || text_starts_with(name, "bytes_")) && number >= 0 &&
+        number < 1e19) {
+        return format_size((uint64_t)number);
+    }
+    const char *unit = has_unit(name, "celsius") ? " C" : has_unit(name, "percent") ? "%" : "";
+    if (fabs(number) < 1e18 && (number == floor(number) || fabs(number) >= 1000)) {
+        return phrase_printf("%.0f%s", number, unit);
+    }
+    /* A part must never round up to the whole. */
+    return phrase_printf("%.4g%s", number > 99.99 && number < 100 ? 99.99 : number, unit);
+}
+
+char *word_value(const char *name, const json_t *value)
+{
+    if (json_is_number(value)) {
+        return must_copy(word_number(name, json_number_value(value)).text);
+    }
+    if (json_is_boolean(value)) {
+        return must_copy(json_is_true(value) ? "yes" : "no");
+    }
+    return must_copy(text_of(value));
+}
+
+struct phrase word_name(const char *name)
+{
+    static const char *const units[] = {"_seconds", "_bytes", "_celsius", "_percent"};
+    static const char rate[] = "_bytes_per_second";
+    struct phrase words = phrase_printf("%s", name);
+    if (text_ends_with(words.text, rate)) {
+        words = phrase_printf("%.*s_rate", (int)(strlen(words.text) - strlen(rate)), name);
+    }
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (text_ends_with(words.text, units[i])) {
+            words.text[strlen(words.text) - strlen(units[i])] = '\0';
+            break;
+        }
+    }
+    for (char *mark = strchr(words.text, '_'); mark != NULL; mark = strchr(mark, '_')) {
+        *mark = ' ';
+    }
+    return words;
+}
+
+static struct phrase word_bay(const json_t *drive)
+{
+    const char *bay = get_text(drive, "bay");
+    return phrase_printf("%s%s", isdigit((unsigned char)bay[0]) ? "bay " : "", bay);
+}
+
+char *word_part(const json_t *parts, const char *id)
+{
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const json_t *part = json_array_get(parts, i);
+        if (text_equal(get_text(part, "id"), id) && get_text(part, "bay")[0] != '\0') {
+            return text_printf("%s (%s)", id, word_bay(part).text);
+        }
+    }
+    return must_copy(id);
+}
+
+char *word_drive(const json_t *drive)
+{
+    uint64_t size = get_count(drive, "size_bytes");
+    struct phrase capacity = format_capacity(size);
+    struct phrase bay = word_bay(drive);
+    const char *path = get_text(drive, "path");
+    const char *const pieces[] = {get_text(drive, "model"), size > 0 ? capacity.text : "",
+                                  text_equal(path, get_text(drive, "id")) ? "" : path, bay.text};
+    struct buffer text = {0};
+    buffer_add(&text, "", 0);
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        if (pieces[i][0] != '\0') {
+            buffer_printf(&text, "%s%s", text.length > 0 ? ", " : "", pieces[i]);
+        }
+    }
+    return text.data;
+}
+
+char *word_finding(const json_t *finding, const json_t *parts)
+{
+    char *part = word_part(parts, get_text(finding, "part"));
+    char *line = text_printf("%s %s  %s  %s",
+                             severity_label(severity_from_name(get_text(finding, "severity"))),
+                             get_text(finding, "code"), part, get_text(finding, "message"));
+    free(part);
+    return line;
+}
+
+char *word_gap(const json_t *gap)
+{
+    const json_t *parts = json_object_get(gap, "parts");
+    size_t count = json_array_size(parts);
+    struct buffer text = {0};
+    buffer_printf(&text, "%s", get_text(gap, "what"));
+    for (size_t i = 0; i < MIN_OF(count, PARTS_NAMED_IN_A_GAP); i++) {
+        buffer_printf(&text, "%s%s", i == 0 ? " (" : ", ", text_of(json_array_get(parts, i)));
+    }
+    if (count > PARTS_NAMED_IN_A_GAP) {
+        buffer_printf(&text, " and %zu more", count - PARTS_NAMED_IN_A_GAP);
+    }
+    buffer_printf(&text, "%s: %s", count > 0 ? ")" : "", get_text(gap, "why"));
+    return text.data;
+}

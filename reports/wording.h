@@ -1,0 +1,20 @@
+/* Phrases that the console and the reports share. They are not yet inert. */
+#ifndef REPORTS_WORDING_H
+#define REPORTS_WORDING_H
+
+#include "lib/json.h"
+
+/* A value in the unit that ends its name: 2.9 s for "max_seconds". The caller frees it. */
+char *word_value(const char *name, const json_t *value) NEVER_NULL;
+/* The name without that unit, with spaces: "read latency p99". */
+struct phrase word_name(const char *name);
+/* "ZL2ABCDE (bay 7)", from the entry of `parts` with that id. The caller frees it. */
+char *word_part(const json_t *parts, const char *id) NEVER_NULL;
+/* "ST18000NM000J, 18 TB, /dev/sdc, bay 7". The caller frees it. */
+char *word_drive(const json_t *drive) NEVER_NULL;
+/* "FAIL disk.stall  ZL2ABCDE (bay 7)  a read took...". The caller frees it. */
+char *word_finding(const json_t *finding, const json_t *parts) NEVER_NULL;
+/* "what (parts): why". The caller frees it. */
+char *word_gap(const json_t *gap) NEVER_NULL;
+
+#endif
