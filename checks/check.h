@@ -25,6 +25,13 @@ struct step_plan {
     char note[200]; /* for `qualify plan`: "2 write-and-verify passes, at an assumed 180 MB/s" */
 };
 
+/* A file that `qualify judge` was given. */
+struct saved_output {
+    const char *name;
+    const struct buffer *bytes; /* untouched */
+    const char *text;           /* as UTF-8 with LF line ends; NULL if the file is binary */
+};
+
 struct check {
     const char *name;
     const char *summary;
@@ -45,6 +52,19 @@ struct check {
     enum outcome (*probe)(struct step *step, struct error *error);
     /* Every outcome but OUTCOME_DONE comes with a reason in `error`. */
     enum outcome (*run)(struct step *step, struct error *error);
+    /*
+     * Pure: it runs in the supervisor when a stage is over, once for each step of this check in it,
+     * to compare targets. `results` holds this check's entries of report.json's `steps` so far,
+     * each with its `drive` and `findings`; `current` marks those of the step under review. It may
+     * make findings, which must name their part, and tables, and list what was not tested. May be
+     * NULL.
+     */
+    void (*review)(struct step *step, const json_t *results);
+
+    /* For `qualify judge`; both are pure, and NULL if the check has no saved form. */
+    bool (*recognise)(const struct saved_output *file);
+    /* The step's target is the host, with the file's name as its id. */
+    enum outcome (*judge)(struct step *step, const struct saved_output *file, struct error *error);
 };
 
 /* Ends with NULL. */

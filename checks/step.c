@@ -11,6 +11,7 @@
 #define PHASE_INTERVAL 0.2
 #define FLUSH_INTERVAL 60.0
 #define PASS_BITS 20
+#define LONGEST_TICK 0.5
 
 struct step *step_create(const struct step_setup *setup)
 {
@@ -20,6 +21,8 @@ struct step *step_create(const struct step_setup *setup)
     step->last_progress = -INFINITY;
     atomic_init(&step->stopping, false);
     pthread_mutex_init(&step->lock, NULL);
+    step->ticks = must_alloc(1, sizeof *step->ticks);
+    pthread_mutex_init(&step->ticks->lock, NULL);
     step->memory = setup->memory != NULL ? json_deep_copy(setup->memory) : json_object();
     step->measurements = json_object();
     step->tallies = json_object();
@@ -34,6 +37,8 @@ void step_destroy(struct step *step)
     json_decref(step->tallies);
     json_decref(step->not_tested);
     pthread_mutex_destroy(&step->lock);
+    pthread_mutex_destroy(&step->ticks->lock);
+    free(step->ticks);
     free(step);
 }
 
@@ -81,6 +86,31 @@ struct stamp step_stamp(const struct step *step, uint32_t pass, uint64_t address
     };
 }
 
+static double read_clock(const struct step *step, bool tick)
+{
+    struct ticks *ticks = step->ticks;
+    pthread_mutex_lock(&ticks->lock);
+    double now = clock_seconds();
+    double clock = ticks->last > 0 ? ticks->clock + fmin(now - ticks->last, LONGEST_TICK)
+                                   : now - step->started;
+    if (tick) {
+        ticks->last = now;
+        ticks->clock = clock;
+    }
+    pthread_mutex_unlock(&ticks->lock);
+    return clock;
+}
+
+double step_clock(const struct step *step)
+{
+    return read_clock(step, false);
+}
+
+void step_tick(struct step *step)
+{
+    read_clock(step, true);
+}
+
 double step_duration(const struct step *step)
 {
     return step->setup.duration;
@@ -91,7 +121,7 @@ double step_time_left(const struct step *step)
     if (step->setup.duration <= 0) {
         return INFINITY;
     }
-    return fmax(0, step->started + step->setup.duration - clock_seconds());
+    return fmax(0, step->setup.duration - step_clock(step));
 }
 
 bool step_is_watch(const struct step *step)
@@ -136,6 +166,7 @@ void step_progress(struct step *step, const char *phase, double fraction, uint64
         put_text(event, "phase", phase);
         put_real(event, "fraction", fmin(fraction, 1));
         put_count(event, "bytes", bytes);
+        put_real(event, "clock", step_clock(step));
         step->setup.emit(step->setup.context, event);
     }
     bool flush_is_due = now - step->last_flush >= FLUSH_INTERVAL;
@@ -149,6 +180,16 @@ void step_allow_silence(struct step *step, double seconds)
 {
     json_t *event = step_event("patience");
     put_real(event, "seconds", seconds);
+    step_emit(step, event);
+}
+
+void step_order_load(struct step *step, enum load_order order, const char *part, const char *why)
+{
+    static const char *const types[] = {
+        [LOAD_PAUSE] = "pause_load", [LOAD_CONTINUE] = "continue_load", [LOAD_STOP] = "stop_load"};
+    json_t *event = step_event(types[order]);
+    put_text(event, "part", part != NULL ? part : "");
+    put_text(event, "why", why);
     step_emit(step, event);
 }
 
@@ -178,6 +219,27 @@ json_t *step_recall(struct step *step, const char *key)
     json_t *value = json_object_get(step->memory, key);
     pthread_mutex_unlock(&step->lock);
     return value;
+}
+
+bool step_resumed(const struct step *step)
+{
+    return step->setup.resumed;
+}
+
+static struct phrase checkpoint_key(const struct step *step)
+{
+    return phrase_printf("checkpoint.%" PRIu32, step->setup.number);
+}
+
+bool step_checkpoint(struct step *step, json_t *value)
+{
+    step_flush(step);
+    return step_remember(step, checkpoint_key(step).text, value);
+}
+
+json_t *step_last_checkpoint(struct step *step)
+{
+    return step_recall(step, checkpoint_key(step).text);
 }
 
 char *step_scratch_directory(struct step *step, struct error *error)

@@ -25,7 +25,12 @@ struct stamp step_stamp(const struct step *step, uint32_t pass, uint64_t address
 
 /* ---- For how long ---- */
 
-/* The stage's duration in seconds, counted from the step's start; 0 means "do the work once". */
+/*
+ * Seconds since this worker started, less any time in which it was paused or suspended. Time rates
+ * and deadlines by it, or a pause looks like slow hardware.
+ */
+double step_clock(const struct step *step);
+/* What is left of the stage's duration at step_clock() 0; 0 means "do the work once". */
 double step_duration(const struct step *step);
 /* INFINITY without a duration. */
 double step_time_left(const struct step *step);
@@ -52,6 +57,17 @@ bool step_sleep(struct step *step, double seconds);
 void step_progress(struct step *step, const char *phase, double fraction, uint64_t bytes);
 /* Replaces the five minutes, for work such as a rewind that shows no progress. */
 void step_allow_silence(struct step *step, double seconds);
+
+/* ---- Protecting the machine ---- */
+
+enum load_order {
+    LOAD_PAUSE,    /* freezes the workers; their time does not count meanwhile */
+    LOAD_CONTINUE, /* lifts this step's pause of the same `part`; so does the end of this step */
+    LOAD_STOP,     /* ends the steps as INCOMPLETE; without a `part`, the whole run */
+};
+
+/* For the loads whose target is `part`, or for all loads if it is NULL. */
+void step_order_load(struct step *step, enum load_order order, const char *part, const char *why);
 
 /* ---- Findings ---- */
 
@@ -123,6 +139,15 @@ void step_evidence(struct step *step, const char *file_name, const void *bytes, 
 bool step_remember(struct step *step, const char *key, json_t *value);
 /* NULL if nothing was stored. Valid until the key is stored again. */
 json_t *step_recall(struct step *step, const char *key);
+/* Whether an earlier worker began this step and was cut off. Its findings stand already. */
+bool step_resumed(const struct step *step);
+/*
+ * Stores how far this step has safely come, with its measurements, as step_remember() does. The
+ * report adds up `seconds`, `bytes_read` and `bytes_written` over all attempts, so start them at 0.
+ */
+bool step_checkpoint(struct step *step, json_t *value);
+/* NULL if there is none. */
+json_t *step_last_checkpoint(struct step *step);
 /*
  * Creates an empty private folder in the target directory and gives its path, to be freed; NULL on
  * error. Remove it yourself: the supervisor does so only for a worker that died.

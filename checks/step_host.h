@@ -12,6 +12,7 @@ struct step_setup {
     uint32_t number; /* of the step in the profile */
     double duration;
     bool watch;
+    bool resumed;
     json_t *memory; /* what step_remember() stored for this target; borrowed, or NULL */
 
     /* Takes over the event. Calls never overlap. */
@@ -23,6 +24,10 @@ struct step_setup {
 
 struct step *step_create(const struct step_setup *setup) NEVER_NULL;
 void step_request_stop(struct step *step);
+/* Call it every STEP_TICK_SECONDS, or never: a much longer gap means that the process was frozen.
+ */
+void step_tick(struct step *step);
+#define STEP_TICK_SECONDS 0.05
 /* Emits the measurements, and the counts of findings past the cap. */
 void step_flush(struct step *step);
 void step_destroy(struct step *step);

@@ -11,6 +11,11 @@ struct step {
     struct step_setup setup;
     double started;
     atomic_bool stopping;
+    /* The last tick, or 0, and step_clock() at that moment. They have a lock of their own. */
+    struct ticks {
+        pthread_mutex_t lock;
+        double last, clock;
+    } * ticks;
 
     pthread_mutex_t lock; /* guards what follows, and setup.emit */
     json_t *memory;
