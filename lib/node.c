@@ -85,6 +85,37 @@ struct node *node_get(const struct node *map, const char *key)
     return index < map->count ? map->items[index] : NULL;
 }
 
+struct node *node_take(struct node *map, const char *key)
+{
+    size_t index = key_index(map, key);
+    return index < map->count ? node_take_item(map, index) : NULL;
+}
+
+struct node *node_take_item(struct node *list, size_t index)
+{
+    struct node *item = list->items[index];
+    list->count--;
+    for (size_t i = index; i < list->count; i++) {
+        list->items[i] = list->items[i + 1];
+    }
+    return item;
+}
+
+bool node_is_empty(const struct node *node)
+{
+    return node->kind == NODE_SCALAR && node->text[0] == '\0';
+}
+
+size_t node_item_count(const struct node *node)
+{
+    return node->kind == NODE_LIST ? node->count : !node_is_empty(node);
+}
+
+const struct node *node_item(const struct node *node, size_t index)
+{
+    return node->kind == NODE_LIST ? node->items[index] : node;
+}
+
 json_t *node_to_json(const struct node *node)
 {
     if (node->kind == NODE_SCALAR) {

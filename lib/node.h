@@ -36,6 +36,15 @@ void node_append(struct node *list, struct node *value);
 void node_set(struct node *map, const char *key, struct place key_place, struct node *value);
 /* Keys are compared by name_equal(). NULL if the key is absent. */
 struct node *node_get(const struct node *map, const char *key);
+/* Both remove a value and give it to the caller; NULL if the key is absent. */
+struct node *node_take(struct node *map, const char *key);
+struct node *node_take_item(struct node *list, size_t index);
+
+/* Whether no value was given. */
+bool node_is_empty(const struct node *node);
+/* The items of a list, where a lone value counts as a list of one, and no value as one of none. */
+size_t node_item_count(const struct node *node);
+const struct node *node_item(const struct node *node, size_t index);
 
 json_t *node_to_json(const struct node *node);
 struct node *node_from_json(json_t *value, struct place place) NEVER_NULL;

@@ -1,4 +1,4 @@
-/* The conversion of one value by its option row. Private to lib/options.c. */
+/* The conversion of one value by its option row. */
 #ifndef LIB_OPTION_VALUE_H
 #define LIB_OPTION_VALUE_H
 

@@ -23,14 +23,14 @@ const struct option_spec *options_find(const struct option_table *table, const c
 static bool parse_records(const struct option_spec *spec, const struct node *value,
                           struct record_list *list, struct error *error)
 {
-    if (value->kind == NODE_SCALAR && value->text[0] == '\0') {
+    if (node_is_empty(value)) {
         return true;
     }
     size_t size = spec->record->config_size;
-    list->count = value->kind == NODE_LIST ? value->count : 1;
+    list->count = node_item_count(value);
     list->items = must_alloc(list->count, size);
     for (size_t i = 0; i < list->count; i++) {
-        const struct node *item = value->kind == NODE_LIST ? value->items[i] : value;
+        const struct node *item = node_item(value, i);
         if (item->kind != NODE_MAP) {
             return error_at(error, item->place, "%s: expected a mapping with keys such as '%s'",
                             spec->name, spec->record->specs[0].name);

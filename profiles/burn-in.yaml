@@ -1,0 +1,27 @@
+name: burn-in
+description: 36 hours of load on everything at once, between two self-tests of the disks
+
+watch:
+  - check: mce
+  - check: pci
+
+stages:
+  - name: triage
+    steps:
+      - check: smart
+        test: short
+
+  - name: load
+    duration: 36h
+    steps:
+      - check: memory
+        size: 80%
+      - check: disk
+        mode: auto          # writes only to disks that --destroy names
+      - check: tape
+        optional: true
+
+  - name: self-test
+    steps:
+      - check: smart
+        test: extended

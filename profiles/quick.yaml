@@ -1,0 +1,17 @@
+name: quick
+description: A first look in about a minute, without root and without opening a raw disk
+
+watch:
+  - check: mce
+    optional: true
+    fast_polling: no        # it would change a kernel setting
+  - check: pci
+    optional: true
+    on_slow: warn
+
+stages:
+  - name: load
+    duration: 45s
+    steps:
+      - check: memory
+        size: 25%           # of available memory; the machine may be in use

@@ -1,0 +1,25 @@
+/* One YAML document as a tree of nodes, with aliases and merge keys resolved. */
+#ifndef QUALIFY_PROFILE_DOCUMENT_H
+#define QUALIFY_PROFILE_DOCUMENT_H
+
+#include "lib/files.h"
+#include "lib/node.h"
+
+/* All of these count what aliases expand to. */
+enum {
+    DOCUMENT_DEPTH_LIMIT = 32,
+    DOCUMENT_VALUE_LIMIT = 50000,
+    DOCUMENT_TEXT_LIMIT = 4 << 20,
+    DOCUMENT_KEY_LIMIT = 200, /* in one mapping */
+    DOCUMENT_ANCHOR_LIMIT = 1000,
+};
+
+/*
+ * `text` is UTF-8 with LF line ends. `source` names it in places, and must outlive the result.
+ * `templates` gets each top-level key whose value an alias repeats. An empty document gives an
+ * empty scalar; an error gives NULL.
+ */
+struct node *document_parse(const char *text, const char *source, struct name_list *templates,
+                            struct error *error);
+
+#endif
