@@ -12,8 +12,8 @@ enum {
 struct profile_step {
     const struct check *check;
     bool optional;
-    bool one_at_a_time; /* its targets take turns, sharing the stage's duration */
-    bool skip_failed;   /* leaves out a target that has already failed */
+    bool one_at_a_time;   /* its targets take turns, sharing the stage's duration */
+    bool skip_failed;     /* leaves out a target that has already failed */
     struct node *options; /* a mapping of the check's own options, which options_parse() accepts */
 };
 

@@ -68,9 +68,8 @@ static bool fetch(const char *name, struct source *source, struct profile *profi
                   struct error *error)
 {
     source->built_in = find_built_in(name);
-    char *label = source->built_in != NULL
-                      ? text_printf("%s (built in)", source->built_in->name)
-                      : path_beside(source->extended_by, name);
+    char *label = source->built_in != NULL ? text_printf("%s (built in)", source->built_in->name)
+                                           : path_beside(source->extended_by, name);
     name_list_add(&profile->places, label);
     free(label);
     source->label = profile->places.names[profile->places.count - 1];

@@ -83,7 +83,7 @@ static const char *check_line_start(char *line, size_t *offset)
         return NULL;
     }
     *offset = strspn(line, " -");
-    if (line[*offset] == '\t' && *offset < indent + 2) {
+    if (line[*offset] == '\t' && !text_starts_with(line, "---")) {
         return "a tab cannot indent YAML; use spaces";
     }
     *offset = indent;
