@@ -2,17 +2,15 @@
 
 #include <stdlib.h>
 
-#include "checks/memory/sizing.h"
 #include "lib/clock.h"
+#include "lib/os/memory.h"
+#include "lib/team.h"
 #include "lib/units.h"
 
 #define WATCH_INTERVAL 0.02
-#define STACK_BYTES (512 * KIB)
 
 struct member {
     struct tester tester;
-    pthread_t thread;
-    void (*work)(struct tester *tester);
     double ended;
     _Atomic bool done;
 };
@@ -20,6 +18,7 @@ struct member {
 struct crew {
     const struct memory_job *job;
     struct member *members;
+    void (*work)(struct tester *tester);
     double started; /* when the testing began; 0 while memory is claimed */
 };
 
@@ -80,8 +79,9 @@ static void measure(const struct crew *crew, const struct totals *totals)
     step_measure_count(step, "miscompares", totals->miscompares);
 }
 
-static void call_off(const struct crew *crew)
+static void call_off(void *context)
 {
+    const struct crew *crew = context;
     for (size_t i = 0; i < crew->job->threads; i++) {
         atomic_store(&crew->members[i].tester.called_off, true);
     }
@@ -96,15 +96,16 @@ static bool memory_runs_short(const struct memory_job *job)
 }
 
 /* Until all are done. Progress is told only when there is some, so that a hang shows. */
-static void watch(const struct crew *crew)
+static void watch(void *context)
 {
+    const struct crew *crew = context;
     const struct memory_job *job = crew->job;
     unsigned sweeps = memory_algorithms_total(job->algorithms).sweeps + MEMORY_EXTRA_SWEEPS;
     uint64_t last_work = 0;
     struct totals totals;
     do {
         if (crew->started <= 0 && job->may_shrink && memory_runs_short(job)) {
-            call_off(crew);
+            call_off(context);
         }
         clock_sleep(WATCH_INTERVAL);
         totals = add_up(crew);
@@ -121,49 +122,23 @@ static void watch(const struct crew *crew)
     } while (totals.ended <= 0);
 }
 
-static void *member_main(void *context)
+static void member_main(void *context, size_t index)
 {
-    struct member *member = context;
-    member->work(&member->tester);
+    const struct crew *crew = context;
+    struct member *member = &crew->members[index];
+    crew->work(&member->tester);
     member->ended = clock_seconds();
     atomic_store(&member->done, true);
-    return NULL;
-}
-
-static int start_member(struct member *member, void (*work)(struct tester *tester))
-{
-    member->work = work;
-    atomic_store(&member->done, false);
-    atomic_store(&member->tester.called_off, false);
-    pthread_attr_t attributes;
-    int code = pthread_attr_init(&attributes);
-    if (code == 0) {
-        /* Where this is below the system's minimum, the default stands. */
-        (void)pthread_attr_setstacksize(&attributes, STACK_BYTES);
-        code = pthread_create(&member->thread, &attributes, member_main, member);
-        pthread_attr_destroy(&attributes);
-    }
-    return code;
 }
 
 static bool run_all(struct crew *crew, void (*work)(struct tester *tester), struct error *error)
 {
-    size_t started = 0;
-    int code = 0;
-    while (code == 0 && started < crew->job->threads) {
-        code = start_member(&crew->members[started], work);
-        started += code == 0;
+    crew->work = work;
+    for (size_t i = 0; i < crew->job->threads; i++) {
+        atomic_store(&crew->members[i].done, false);
+        atomic_store(&crew->members[i].tester.called_off, false);
     }
-    if (code == 0) {
-        watch(crew);
-    } else {
-        call_off(crew);
-    }
-    for (size_t i = 0; i < started; i++) {
-        pthread_join(crew->members[i].thread, NULL);
-    }
-    return code == 0 || error_errno(error, code, "cannot start thread %zu of %zu", started + 1,
-                                    crew->job->threads);
+    return team_run(&(struct team){crew->job->threads, crew, member_main, watch, call_off}, error);
 }
 
 static void tell_what_time_cut_off(const struct memory_job *job, const struct totals *totals)
@@ -190,10 +165,9 @@ bool memory_crew_run(const struct memory_job *job, const struct cpu_list *cpus, 
 {
     struct memory_log log;
     memory_log_open(&log, job->step);
-    struct crew crew = {job, must_alloc_aligned(job->threads * sizeof *crew.members), 0};
+    struct crew crew = {job, must_alloc_aligned(job->threads * sizeof *crew.members), NULL, 0};
     for (size_t i = 0; i < job->threads; i++) {
-        tester_open(&crew.members[i].tester, job, &log, i,
-                    memory_choose_cpu(cpus, i, job->threads));
+        tester_open(&crew.members[i].tester, job, &log, i, team_choose_cpu(cpus, i, job->threads));
         atomic_init(&crew.members[i].done, false);
     }
     bool ok = run_all(&crew, tester_claim, error);

@@ -43,9 +43,3 @@ size_t memory_choose_threads(uint64_t wanted, const struct cpu_list *cpus, size_
     uint64_t threads = wanted != 0 ? wanted : cpus->count;
     return (size_t)MIN_OF(threads, bytes / LEAST_PER_THREAD);
 }
-
-unsigned memory_choose_cpu(const struct cpu_list *cpus, size_t thread, size_t threads)
-{
-    return cpus
-        ->numbers[threads < cpus->cores ? thread * cpus->cores / threads : thread % cpus->count];
-}

@@ -20,7 +20,4 @@ bool memory_choose_size(struct share wanted, const struct memory_supply *supply,
 /* `wanted` is 0 for one on each CPU. Fewer, if a thread would have almost nothing to test. */
 size_t memory_choose_threads(uint64_t wanted, const struct cpu_list *cpus, size_t bytes);
 
-/* A few threads are spread over the cores, and so over sockets, before any two share one. */
-unsigned memory_choose_cpu(const struct cpu_list *cpus, size_t thread, size_t threads);
-
 #endif

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <stdlib.h>
 
+#include "lib/os/cpu_topology.h"
 #include "lib/os/linux/sysfs.h"
 #include "lib/units.h"
 
@@ -14,17 +14,6 @@
 struct cpu_mask {
     cpu_set_t sets[CPU_LIMIT / CPU_SETSIZE];
 };
-
-/* The lowest CPU of the same core, which names the core. */
-static unsigned core_of(unsigned cpu)
-{
-    char siblings[64];
-    if (!sysfs_text(sysfs_path("/sys/devices/system/cpu/cpu%u/topology/thread_siblings_list", cpu),
-                    siblings, sizeof siblings)) {
-        return cpu;
-    }
-    return (unsigned)MIN_OF(strtoul(siblings, NULL, 10), cpu);
-}
 
 bool os_cpu_list_allowed(struct cpu_list *list, struct error *error)
 {
@@ -39,7 +28,7 @@ bool os_cpu_list_allowed(struct cpu_list *list, struct error *error)
         if (!CPU_ISSET_S(cpu, sizeof waiting, waiting.sets)) {
             continue;
         }
-        unsigned core = core_of(cpu);
+        unsigned core = os_cpu_place(cpu).first_sibling;
         if (!CPU_ISSET_S(core, sizeof cores, cores.sets)) {
             CPU_SET_S(core, sizeof cores, cores.sets);
             CPU_CLR_S(cpu, sizeof waiting, waiting.sets);
