@@ -1,5 +1,6 @@
 #include "checks/check.h"
 
+extern const struct check cpu_check;
 extern const struct check disk_check;
 extern const struct check filesystem_check;
 extern const struct check mce_check;
@@ -12,6 +13,7 @@ extern const struct check tape_check;
 const struct check *const all_checks[] = {
     &smart_check,
     &memory_check,
+    &cpu_check,
     &mce_check,
     &disk_check,
     &filesystem_check,

@@ -1,0 +1,117 @@
+#include "checks/cpu/findings.h"
+
+#include <inttypes.h>
+
+#include "lib/os/memory.h"
+
+enum {
+    MISCOMPUTE,
+    SLOW_CORE
+};
+
+static const struct finding_type types[] = {
+    [MISCOMPUTE] = {"cpu.miscompute", SEVERITY_FAIL,
+                    "A computation with a known answer gave another one",
+                    "Turn off any overclocking or undervolting, check the cooling, and update the "
+                    "firmware and microcode. If it recurs on this core, replace the processor."},
+    [SLOW_CORE] = {"cpu.slow_core", SEVERITY_WARN,
+                   "A core was much slower than the others of its kind",
+                   "Check this processor's heat sink and fan, and the firmware's and the system's "
+                   "limits on power and frequency."},
+};
+
+const struct finding_table cpu_findings = {types, COUNT_OF(types)};
+
+static const char unsure_advice[] =
+    "Run the 'memory' profile before you replace anything. Errors that keep to one core, beside "
+    "memory that passes, point to the processor or its cache; errors on any core point to memory.";
+
+json_t *cpu_place_json(const struct cpu_place *place)
+{
+    json_t *object = json_object();
+    put_count(object, "cpu", place->number);
+    if (place->package >= 0) {
+        put_count(object, "package", (uint64_t)place->package);
+    }
+    if (place->core >= 0) {
+        put_count(object, "core", (uint64_t)place->core);
+    }
+    return object;
+}
+
+static struct phrase name_cpu(const struct cpu_place *place)
+{
+    if (place->core < 0) {
+        return phrase_printf("CPU %u", place->number);
+    }
+    if (place->package < 0) {
+        return phrase_printf("CPU %u (core %d)", place->number, place->core);
+    }
+    return phrase_printf("CPU %u (package %d, core %d)", place->number, place->package,
+                         place->core);
+}
+
+static void put_wrong_numbers(json_t *details, const char *name, const struct wrong_numbers *wrong)
+{
+    if (wrong->count > 0) {
+        put_count(details, phrase_printf("wrong_%ss", name).text, wrong->count);
+        put_hex(details, phrase_printf("%s_expected", name).text, wrong->expected);
+        put_hex(details, phrase_printf("%s_observed", name).text, wrong->observed);
+    }
+}
+
+static json_t *mistake_details(const struct cpu_place *place, const struct mistake *mistake)
+{
+    json_t *details = cpu_place_json(place);
+    put_text(details, "work", cpu_work_names[mistake->work]);
+    put_count(details, "problem", mistake->problem);
+    put_hex(details, "expected", mistake->expected);
+    put_hex(details, "observed", mistake->observed);
+    put_hex(details, "retried", mistake->retried);
+    if (mistake->witness >= 0) {
+        put_count(details, "other_cpu", (uint64_t)mistake->witness);
+        put_hex(details, "other_observed", mistake->witnessed);
+    }
+    put_wrong_numbers(details, "result", &mistake->results);
+    put_wrong_numbers(details, "operand", &mistake->operands);
+    if (mistake->operands.count > 0) {
+        uint64_t physical = 0;
+        struct error ignored;
+        put_hex(details, "virtual_address", (uintptr_t)mistake->operands.first);
+        if (os_memory_physical_address(mistake->operands.first, &physical, &ignored)) {
+            put_hex(details, "physical_address", physical);
+        }
+    }
+    return details;
+}
+
+void cpu_report_mistake(struct step *step, const struct cpu_place *place,
+                        const struct mistake *mistake, struct blame blame)
+{
+    bool sure = blame.culprit == CULPRIT_CORE;
+    /* One part for all that are in doubt: bad RAM must not get every core listed as failed. */
+    struct phrase part =
+        sure ? phrase_printf("CPU %u", place->number) : (struct phrase){"CPU or memory"};
+    struct finding finding = {
+        .type = &types[MISCOMPUTE],
+        .part = part.text,
+        .advice = sure ? NULL : unsure_advice,
+        .details = mistake_details(place, mistake),
+    };
+    step_finding(step, finding, "%s work on %s gave 0x%016" PRIx64 ", not 0x%016" PRIx64 "; %s",
+                 cpu_work_names[mistake->work], name_cpu(place).text, mistake->observed,
+                 mistake->expected, blame.reason);
+}
+
+void cpu_report_slow_core(struct step *step, const struct core_speed *core, double least_fraction)
+{
+    json_t *details = cpu_place_json(&core->place);
+    put_real(details, "gflops", core->ceiling);
+    put_real(details, "usual_gflops", core->usual);
+    struct phrase part = phrase_printf("CPU %u", core->place.number);
+    step_finding(
+        step, (struct finding){.type = &types[SLOW_CORE], .part = part.text, .details = details},
+        "%s reached at most %.3g GFLOP/s, where cores of its kind reach %.3g; the limit is "
+        "%g%% of that",
+        name_cpu(&core->place).text, core->ceiling, core->usual, least_fraction * 100);
+}

@@ -1,0 +1,46 @@
+/* The matrix product: operands that a problem's number defines, packed for one kernel. */
+#ifndef CHECKS_CPU_MATRIX_H
+#define CHECKS_CPU_MATRIX_H
+
+#include "checks/cpu/kernel.h"
+
+#define MATRIX_ELEMENTS ((size_t)MATRIX_ORDER * MATRIX_ORDER)
+#define MATRIX_FLOPS (2.0 * MATRIX_ORDER * MATRIX_ORDER * MATRIX_DEPTH)
+
+enum matrix_side {
+    MATRIX_A,
+    MATRIX_B
+};
+
+struct matrices {
+    _Alignas(64) double operands[2][MATRIX_ORDER * MATRIX_DEPTH]; /* by side */
+    double c[MATRIX_ELEMENTS];                                    /* by columns */
+};
+
+/*
+ * Most problems have operands of the full 53 bits, which keep the whole multiplier busy. Every
+ * fourth has products that fit 53 bits, and so the same answer with or without a fused
+ * multiply-add. This gives `problem` if the kernel can solve it, or else the last one that it can.
+ */
+unsigned matrix_problem_for(const struct cpu_kernel *kernel, unsigned problem);
+
+/* A[line][k] or B[k][line]. */
+double matrix_operand(unsigned problem, enum matrix_side side, size_t line, size_t k);
+void matrix_pack(struct matrices *matrices, const struct cpu_kernel *kernel, unsigned problem);
+/* Fills `c`, and returns a digest of all its elements. */
+uint64_t matrix_multiply(struct matrices *matrices, const struct cpu_kernel *kernel);
+
+/* Numbers that are not what they should be, and the first of them. */
+struct wrong_numbers {
+    size_t count;
+    const double *first;
+    uint64_t expected, observed;
+    bool in_several_tiles; /* of a product */
+};
+
+struct wrong_numbers matrix_check_operands(const struct matrices *matrices,
+                                           const struct cpu_kernel *kernel, unsigned problem);
+struct wrong_numbers matrix_compare_products(const double *right, const double *wrong,
+                                             const struct cpu_kernel *kernel);
+
+#endif

@@ -1,0 +1,154 @@
+#include "checks/cpu/solver.h"
+
+#include "checks/cpu/findings.h"
+#include "checks/cpu/inquiry.h"
+#include "lib/clock.h"
+#include "lib/os/cpu.h"
+#include "lib/os/memory.h"
+#include "lib/units.h"
+
+/* Enough to show that a fault stays. Further wrong answers are only counted. */
+#define INQUIRIES_PER_CPU 10U
+#define ROUNDS_PER_SAMPLE 2U
+#define LEAST_SAMPLES (CPU_PROBLEMS / ROUNDS_PER_SAMPLE)
+/* One huge page, where there are any: small ones collide in the cache, differently in each run. */
+#define WORKSPACE_BYTES (2 * MIB)
+
+_Static_assert(sizeof(struct workspace) <= WORKSPACE_BYTES, "the workspace must fit");
+
+/* Each round, because the system undoes the pin when a CPU goes offline or leaves our set. */
+static bool stay_on_cpu(struct solver *solver)
+{
+    solver->gave_up = solver->gave_up || !os_cpu_pin_thread(solver->place.number, &solver->error);
+    return !solver->gave_up;
+}
+
+static void look_into(struct solver *solver, enum cpu_work work, unsigned problem, uint64_t answer)
+{
+    struct mistake mistake = solver_inquire(solver, work, problem, answer);
+    struct blame blame = cpu_blame(&mistake);
+    if (blame.culprit != CULPRIT_PROGRAM) {
+        cpu_report_mistake(solver->job->step, &solver->place, &mistake, blame);
+        return;
+    }
+    error_format(&solver->error, 0,
+                 "CPU %u gets %s problem %u wrong with %s instructions, but %s: this build of the "
+                 "program may be at fault, so try one made with another compiler or other flags",
+                 solver->place.number, cpu_work_names[work], problem, solver->job->kernel->name,
+                 blame.reason);
+    solver->gave_up = true;
+    atomic_store(&solver->job->called_off, true);
+}
+
+static bool check(struct solver *solver, enum cpu_work work, unsigned problem, uint64_t answer)
+{
+    atomic_fetch_add(&solver->answers, 1);
+    if (answer == cpu_answers[work][problem]) {
+        if (!atomic_load(&solver->job->ever_solved[work][problem])) {
+            atomic_store(&solver->job->ever_solved[work][problem], true);
+        }
+        return true;
+    }
+    if (atomic_fetch_add(&solver->wrong_answers, 1) < INQUIRIES_PER_CPU) {
+        look_into(solver, work, problem, answer);
+        stay_on_cpu(solver);
+    }
+    return false;
+}
+
+/* Repeats one product for `seconds`, or until it is wrong. Returns the time of the quickest. */
+static uint64_t multiply_for(struct solver *solver, unsigned problem, double seconds)
+{
+    uint64_t started = clock_thread_nanoseconds();
+    matrix_pack(&solver->workspace->matrices, solver->job->kernel, problem);
+    uint64_t now = clock_thread_nanoseconds();
+    uint64_t quickest = UINT64_MAX;
+    uint64_t products = 0;
+    bool right = true;
+    do {
+        uint64_t before = now;
+        uint64_t answer = solver_answer(solver, WORK_MATRIX, problem);
+        now = clock_thread_nanoseconds();
+        quickest = MIN_OF(quickest, now - before);
+        products++;
+        right = check(solver, WORK_MATRIX, problem, answer);
+    } while (right && (double)(now - started) < seconds * 1e9);
+    atomic_fetch_add(&solver->matrix_nanoseconds, now - started);
+    atomic_fetch_add(&solver->products, products);
+    return quickest;
+}
+
+/*
+ * Rounds vary in length, from 0.5 to 1.5 times the job's. Two threads of one core then leave the
+ * multipliers to each other at times, which is when the core shows its peak.
+ */
+static double round_seconds(const struct solver *solver, uint64_t round)
+{
+    uint64_t random = mix64(round << 16 ^ solver->place.number);
+    return solver->job->round_seconds * (0.5 + (double)(random >> 48) / 65536);
+}
+
+static uint64_t run_round(struct solver *solver, uint64_t round)
+{
+    unsigned problem = (unsigned)(round % CPU_PROBLEMS);
+    uint64_t quickest = multiply_for(solver, matrix_problem_for(solver->job->kernel, problem),
+                                     round_seconds(solver, round));
+    for (enum cpu_work work = WORK_VECTOR; work < WORK_COUNT && !solver->gave_up; work++) {
+        check(solver, work, problem, solver_answer(solver, work, problem));
+    }
+    return quickest;
+}
+
+static bool goes_on(const struct cpu_job *job, uint64_t rounds)
+{
+    if (step_stopping(job->step) || atomic_load(&job->called_off)) {
+        return false;
+    }
+    return step_duration(job->step) > 0 ? step_goes_on(job->step) : rounds < CPU_PROBLEMS;
+}
+
+static void run_rounds(struct solver *solver)
+{
+    uint64_t rounds = 0;
+    uint64_t quickest = UINT64_MAX;
+    do {
+        uint64_t nanoseconds = run_round(solver, rounds++);
+        quickest = MIN_OF(quickest, nanoseconds);
+        if (rounds % ROUNDS_PER_SAMPLE == 0) {
+            histogram_add(&solver->quickest, quickest);
+            quickest = UINT64_MAX;
+        }
+        atomic_store(&solver->rounds, rounds);
+    } while (stay_on_cpu(solver) && goes_on(solver->job, rounds));
+}
+
+void solver_run(struct solver *solver)
+{
+    solver->workspace = stay_on_cpu(solver) ? os_memory_map(WORKSPACE_BYTES, &solver->error) : NULL;
+    if (solver->workspace != NULL) {
+        run_rounds(solver);
+        os_memory_unmap(solver->workspace, WORKSPACE_BYTES);
+    } else {
+        solver->gave_up = true;
+    }
+    atomic_store(&solver->done, true);
+}
+
+double solver_mean_speed(const struct solver *solver)
+{
+    uint64_t products = atomic_load(&solver->products);
+    uint64_t nanoseconds = atomic_load(&solver->matrix_nanoseconds);
+    return nanoseconds > 0 ? MATRIX_FLOPS * (double)products / (double)nanoseconds : 0;
+}
+
+struct thread_speed solver_speed(const struct solver *solver)
+{
+    /* The median, so that neither a cool start nor a jump of the clock sets the peak. */
+    double seconds = histogram_percentile(&solver->quickest, 0.5);
+    bool known = solver->quickest.count >= LEAST_SAMPLES && seconds > 0;
+    return (struct thread_speed){
+        .place = solver->place,
+        .mean = solver_mean_speed(solver),
+        .peak = known ? MATRIX_FLOPS / seconds / 1e9 : 0,
+    };
+}

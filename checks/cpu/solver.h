@@ -1,0 +1,51 @@
+/* One thread, on one CPU: it solves the problems in turn, and looks into any wrong answer. */
+#ifndef CHECKS_CPU_SOLVER_H
+#define CHECKS_CPU_SOLVER_H
+
+#include <stdatomic.h>
+
+#include "checks/cpu/matrix.h"
+#include "checks/cpu/speed.h"
+#include "checks/cpu/work.h"
+#include "checks/step.h"
+
+/* What all solvers share. */
+struct cpu_job {
+    struct step *step;
+    const struct cpu_kernel *kernel;
+    size_t threads;
+    double least_speed;   /* as a fraction of the usual */
+    double round_seconds; /* of CPU time, spent on one problem of each kind */
+    _Atomic bool called_off;
+    _Atomic bool ever_solved[WORK_COUNT][CPU_PROBLEMS];
+};
+
+struct workspace {
+    struct matrices matrices;
+    double wrong_product[MATRIX_ELEMENTS];
+};
+
+struct solver {
+    struct cpu_job *job;
+    struct cpu_place place;
+    int witness; /* a CPU of another core; negative if there is none */
+    struct workspace *workspace;
+
+    /* Read by the watching thread. */
+    _Atomic uint64_t rounds, answers, wrong_answers, products, matrix_nanoseconds;
+    _Atomic bool done;
+
+    /* Its own until it is done. */
+    struct histogram quickest; /* the time of the quickest product in each few rounds */
+    bool gave_up;
+    struct error error; /* why it did */
+};
+
+/* Until the step's time is over; without one, each problem once. At least one round. */
+void solver_run(struct solver *solver);
+/* In GFLOP/s. It may be asked at any time. */
+double solver_mean_speed(const struct solver *solver);
+/* Once it is done. */
+struct thread_speed solver_speed(const struct solver *solver);
+
+#endif
