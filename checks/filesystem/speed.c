@@ -1,0 +1,88 @@
+#include "checks/filesystem/speed.h"
+
+#include <math.h>
+
+#include "checks/filesystem/codes.h"
+
+/* With fewer, the 99th percentile is just the slowest operation. */
+#define FEWEST_FOR_PERCENTILE 100U
+
+static struct finding finding_of(const struct speed_judge *judge, enum filesystem_code code,
+                                 enum phase phase)
+{
+    struct finding finding = {
+        .type = &filesystem_codes[code], .only_warn = judge->only_warn, .details = json_object()};
+    put_text(finding.details, "phase", phase_name(phase));
+    return finding;
+}
+
+static double wait_limit(const struct speed_judge *judge, struct wait wait)
+{
+    return fmax(judge->config->max_latency, wait.patience);
+}
+
+bool speed_is_stall(const struct speed_judge *judge, struct wait wait)
+{
+    return wait.seconds > wait_limit(judge, wait);
+}
+
+void speed_report_stall(struct speed_judge *judge, struct wait wait, const char *what)
+{
+    struct finding finding = finding_of(judge, FILESYSTEM_STALL, wait.phase);
+    put_real(finding.details, "seconds", wait.seconds);
+    put_real(finding.details, "limit_seconds", wait_limit(judge, wait));
+    judge->stalls++;
+    step_finding(judge->step, finding, "while %s, %s %s %s; the limit is %s",
+                 phase_activity(wait.phase), what,
+                 wait.unanswered ? "has had no answer for" : "took",
+                 format_duration(wait.seconds).text, format_duration(wait_limit(judge, wait)).text);
+}
+
+static double lowest_rate(const struct filesystem_config *config, enum phase phase)
+{
+    switch (phase) {
+    case PHASE_WRITE:
+        return config->min_write_rate;
+    case PHASE_READ:
+        return config->min_read_rate;
+    case PHASE_SEEK:
+        return (double)config->min_seek_rate;
+    default:
+        return 0;
+    }
+}
+
+static struct phrase rate_phrase(enum phase phase, double rate)
+{
+    return phase_is_sequential(phase) ? format_rate(rate)
+                                      : phrase_printf("%.0f a second", floor(rate));
+}
+
+void speed_judge_phase(struct speed_judge *judge, enum phase phase, struct meter *meter,
+                       struct effort effort)
+{
+    double rate = effort_rate(effort);
+    double lowest = lowest_rate(judge->config, phase);
+    if (rate < lowest && !meter->slowness_reported) {
+        meter->slowness_reported = true;
+        struct finding finding = finding_of(judge, FILESYSTEM_TOO_SLOW, phase);
+        bool bytes = phase_is_sequential(phase);
+        put_real(finding.details, bytes ? "bytes_per_second" : "per_second", rate);
+        put_real(finding.details, bytes ? "limit_bytes_per_second" : "limit_per_second", lowest);
+        step_finding(judge->step, finding, "%s ran at %s for %s; the limit is %s",
+                     phase_activity(phase), rate_phrase(phase, rate).text,
+                     format_duration(effort.seconds).text, rate_phrase(phase, lowest).text);
+    }
+
+    double p99 = histogram_percentile(&meter->latency, 0.99);
+    double limit = judge->config->max_p99_latency;
+    if (p99 > limit && meter->latency.count >= FEWEST_FOR_PERCENTILE && !meter->latency_reported) {
+        meter->latency_reported = true;
+        struct finding finding = finding_of(judge, FILESYSTEM_HIGH_LATENCY, phase);
+        put_real(finding.details, "seconds", p99);
+        put_real(finding.details, "limit_seconds", limit);
+        step_finding(judge->step, finding,
+                     "while %s, one operation in a hundred took %s or more; the limit is %s",
+                     phase_activity(phase), format_duration(p99).text, format_duration(limit).text);
+    }
+}

@@ -1,0 +1,227 @@
+#include "checks/filesystem/volume.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "checks/filesystem/codes.h"
+#include "lib/clock.h"
+#include "lib/files.h"
+#include "lib/io/request.h"
+
+#define LOOK_INTERVAL 0.1
+/* Up to half a second of a pause still counts on step_clock(), and must not make a stall. */
+#define CALL_PATIENCE_SECONDS 1.0
+/* A shorter phase is judged only as part of the total, since one hiccup could decide its rate. */
+#define JUDGED_ALONE_SECONDS 10.0
+#define OVERRUN_SECONDS 5.0
+#define OVERRUN_SHARE 0.02
+
+struct volume *volume_open(struct step *step)
+{
+    struct volume *volume = must_alloc(1, sizeof *volume);
+    volume->step = step;
+    volume->config = step_config(step);
+    volume->directory = -1;
+    volume->phase = PHASE_OTHER;
+    volume->started = step_clock(step);
+    /* Blocks that an earlier attempt wrote must not pass for this one's. */
+    volume->generation = step_resumed(step) ? (uint32_t)mix64(clock_nanoseconds()) : 0;
+
+    struct error error = {0};
+    if (os_filesystem_facts(step_target(step)->path, &volume->facts, &error)) {
+        volume->path = step_scratch_directory(step, &error);
+    }
+    volume->judge = (struct speed_judge){
+        .step = step,
+        .config = volume->config,
+        .only_warn =
+            volume->config->on_slow == ON_SLOW_WARN || volume->facts.backing == BACKING_MEMORY,
+    };
+    if (volume->path == NULL) {
+        volume_fails(volume, error.code, "creating a folder");
+        volume->error = error;
+        return volume;
+    }
+    volume->directory = open(volume->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (volume->directory < 0) {
+        volume_fails(volume, errno, "opening the test's folder");
+    }
+    return volume;
+}
+
+void volume_close(struct volume *volume)
+{
+    if (volume->directory >= 0) {
+        close(volume->directory);
+    }
+    struct error error = {0};
+    if (volume->path != NULL && !directory_remove(volume->path, &error)) {
+        step_not_tested(volume->step, "removing the test's files", "%s; delete it by hand",
+                        error.message);
+        volume_fails(volume, error.code, "removing the test's folder");
+    }
+    free(volume->path);
+}
+
+static bool room_has_run_short(const struct volume *volume)
+{
+    struct filesystem_facts now;
+    return os_filesystem_facts(step_target(volume->step)->path, &now, &(struct error){0}) &&
+           room_is_short(volume->config, &now);
+}
+
+bool volume_works(struct volume *volume)
+{
+    if (volume->state != VOLUME_WORKING) {
+        return false;
+    }
+    if (step_stopping(volume->step)) {
+        volume->state = VOLUME_STOPPED;
+        return false;
+    }
+    if (clock_seconds() - volume->last_look < LOOK_INTERVAL) {
+        return true;
+    }
+    if (room_has_run_short(volume)) {
+        volume->state = VOLUME_CROWDED;
+        volume->hidden_limit = false;
+        return error_set(&volume->error, "the file system became nearly full");
+    }
+    volume_measure_totals(volume);
+    volume->last_look = clock_seconds();
+    return true;
+}
+
+static void report_fault(struct volume *volume, enum filesystem_code code, const char *what,
+                         const char *cause)
+{
+    json_t *details = json_object();
+    put_text(details, "phase", phase_name(volume->phase));
+    put_text(details, "error", cause);
+    step_finding(volume->step, (struct finding){&filesystem_codes[code], .details = details},
+                 "%s failed: %s", what, cause);
+    volume->state = VOLUME_FAULTY;
+}
+
+static const char *hint(int code)
+{
+    if (code == EROFS) {
+        return "; a file system turns read-only after errors, so see the kernel log";
+    }
+    return code == ENOENT || code == IO_PAST_THE_END
+               ? "; something else may have removed or changed the test's files"
+               : "";
+}
+
+bool volume_fails(struct volume *volume, int code, const char *what)
+{
+    const char *cause = code == IO_PAST_THE_END ? "the file ends before that" : strerror(code);
+    enum file_blame blame = os_file_blame(code);
+    if (blame == FILE_BLAME_STORAGE || blame == FILE_BLAME_STRUCTURE) {
+        report_fault(volume, blame == FILE_BLAME_STORAGE ? FILESYSTEM_IO_ERROR : FILESYSTEM_DAMAGED,
+                     what, cause);
+    } else if (volume->state == VOLUME_WORKING) {
+        error_format(&volume->error, 0, "%s failed: %s%s", what, cause, hint(code));
+        volume->state = blame == FILE_BLAME_NO_ROOM ? VOLUME_CROWDED : VOLUME_OUR_ERROR;
+        volume->hidden_limit = blame == FILE_BLAME_NO_ROOM && !room_has_run_short(volume);
+    }
+    return false;
+}
+
+static double judge_call(struct volume *volume, double start, double patience, const char *what)
+{
+    struct wait wait = {volume->phase, step_clock(volume->step) - start, patience, false};
+    if (speed_is_stall(&volume->judge, wait)) {
+        speed_report_stall(&volume->judge, wait, what);
+    }
+    volume_progress(volume);
+    return wait.seconds;
+}
+
+void volume_count_call(struct volume *volume, double start, const char *what)
+{
+    double seconds = judge_call(volume, start, CALL_PATIENCE_SECONDS, what);
+    histogram_add(&volume->meters[volume->phase].latency, (uint64_t)(fmax(0, seconds) * 1e9));
+    volume->effort.amount++;
+}
+
+bool volume_sync(struct volume *volume, int fd)
+{
+    double start = step_clock(volume->step);
+    /* Some file systems cannot sync a folder. */
+    if (fsync(fd) != 0 && errno != EINVAL) {
+        return volume_fails(volume, errno, "a flush");
+    }
+    judge_call(volume, start, FLUSH_PATIENCE_SECONDS, "a flush");
+    return true;
+}
+
+static double cpu_seconds(void)
+{
+    struct timespec used = {0};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+void volume_begin_phase(struct volume *volume, enum phase phase)
+{
+    volume->phase = phase;
+    volume->effort = (struct effort){0, step_clock(volume->step), cpu_seconds()};
+}
+
+void volume_end_phase(struct volume *volume)
+{
+    struct meter *meter = &volume->meters[volume->phase];
+    struct effort effort = {volume->effort.amount,
+                            step_clock(volume->step) - volume->effort.seconds,
+                            cpu_seconds() - volume->effort.cpu_seconds};
+    /* A phase that was cut short has had no flush, or has waited for a failure. */
+    if (volume->state == VOLUME_WORKING || volume->state == VOLUME_STOPPED) {
+        meter->total.amount += effort.amount;
+        meter->total.seconds += effort.seconds;
+        meter->total.cpu_seconds += effort.cpu_seconds;
+        meter_measure_rate(volume->step, volume->phase, meter);
+    }
+    if (volume->state == VOLUME_WORKING && volume->phase != PHASE_OTHER &&
+        effort.seconds >= JUDGED_ALONE_SECONDS) {
+        speed_judge_phase(&volume->judge, volume->phase, meter, effort);
+    }
+    volume->phase = PHASE_OTHER;
+}
+
+void volume_progress(struct volume *volume)
+{
+    uint64_t moved = volume->bytes_read + volume->bytes_written;
+    step_progress(volume->step, phase_activity(volume->phase),
+                  volume->planned_bytes > 0 ? (double)moved / volume->planned_bytes : -1, moved);
+}
+
+void volume_measure_totals(struct volume *volume)
+{
+    step_measure(volume->step, "seconds", step_clock(volume->step) - volume->started);
+    step_measure_count(volume->step, "bytes_read", volume->bytes_read);
+    step_measure_count(volume->step, "bytes_written", volume->bytes_written);
+    step_measure_count(volume->step, "wrong_bytes", volume->wrong_bytes);
+    step_measure_count(volume->step, "stalls", volume->judge.stalls);
+}
+
+double volume_deadline(const struct volume *volume, double share)
+{
+    return step_clock(volume->step) + share * step_time_left(volume->step);
+}
+
+bool volume_is_overdue(const struct volume *volume)
+{
+    double duration = step_duration(volume->step);
+    if (duration <= 0 ||
+        step_clock(volume->step) < duration * (1 + OVERRUN_SHARE) + OVERRUN_SECONDS) {
+        return false;
+    }
+    step_not_tested(volume->step, "some of the data written in the last round",
+                    "reading it back would have taken far longer than the stage");
+    return true;
+}

@@ -1,0 +1,45 @@
+/* Verifies what was read, and gathers neighbouring wrong sectors into one finding. */
+#ifndef CHECKS_FILESYSTEM_WRONG_DATA_H
+#define CHECKS_FILESYSTEM_WRONG_DATA_H
+
+#include "checks/filesystem/codes.h"
+#include "checks/filesystem/volume.h"
+
+/* The versions of a file's data. The first two are complements: they store both values of a bit. */
+enum version {
+    VERSION_WRITTEN,
+    VERSION_REWRITTEN,
+    VERSION_SOUGHT,
+    VERSION_SLOTS = 4,
+};
+
+struct stamp volume_stamp(const struct volume *volume, enum version version, uint64_t address);
+
+/* One read that did not give what `expected` describes. */
+struct bad_read {
+    int fd;
+    uint64_t offset;
+    size_t size;
+    struct stamp expected;
+    const char *data;
+    const char *second; /* the same read again; NULL if that failed */
+};
+
+/* The range that is still growing. Start from {.volume = ..., .file = ...}. */
+struct wrong_data {
+    struct volume *volume;
+    const char *file; /* "the test file" */
+    enum filesystem_code code;
+    uint64_t offset;
+    uint64_t size; /* 0: there is none */
+    struct damage damage;
+    const char *second_read;
+    bool located;
+    uint64_t volume_offset;
+};
+
+void wrong_data_add(struct wrong_data *range, const struct bad_read *read);
+/* Makes the finding, if there is a range. */
+void wrong_data_report(struct wrong_data *range);
+
+#endif
