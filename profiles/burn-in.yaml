@@ -18,6 +18,7 @@ stages:
         size: 80%
       - check: disk
         mode: auto          # writes only to disks that --destroy names
+      - check: filesystem
       - check: tape
         optional: true
 

@@ -15,3 +15,14 @@ stages:
     steps:
       - check: memory
         size: 25%           # of available memory; the machine may be in use
+
+  - name: files
+    duration: 15s
+    steps:
+      - check: filesystem
+        optional: true
+        size: 128MiB
+        files: 1000
+        seeks: 1000
+        max_written: 1GiB
+        on_slow: warn
