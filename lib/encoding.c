@@ -135,6 +135,29 @@ bool encoding_decode_file(const void *bytes, size_t size, struct buffer *text, s
     return ok;
 }
 
+size_t encoding_odd_space(const char *text)
+{
+    uint32_t code = 0;
+    size_t length = utf8_decode(text, strnlen(text, 4), &code);
+    return code == 0xa0 || code == 0x2009 || code == 0x202f ? length : 0;
+}
+
+void encoding_add_plain_spaces(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, "", 0);
+    while (*text != '\0') {
+        uint32_t code = 0;
+        size_t length = utf8_decode(text, strnlen(text, 4), &code);
+        length = MAX_OF(length, 1);
+        if (encoding_odd_space(text) > 0) {
+            buffer_add(buffer, " ", 1);
+        } else if (code != 0x200b && code != 0x200e && code != 0x200f) {
+            buffer_add(buffer, text, length);
+        }
+        text += length;
+    }
+}
+
 void encoding_add_valid(struct buffer *buffer, const char *bytes, size_t size)
 {
     size_t start = 0;

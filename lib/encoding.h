@@ -12,6 +12,15 @@
  */
 bool encoding_decode_file(const void *bytes, size_t size, struct buffer *text, struct error *error);
 
+/*
+ * The length of the space that starts here, if it is one that web pages and word processors put
+ * into copied text: no-break, narrow or thin. Otherwise 0.
+ */
+size_t encoding_odd_space(const char *text);
+/* Appends `text` with those spaces made plain, and without zero-width spaces and direction marks.
+ */
+void encoding_add_plain_spaces(struct buffer *buffer, const char *text);
+
 /* Appends the bytes, with U+FFFD for each NUL and each byte that is not part of valid UTF-8. */
 void encoding_add_valid(struct buffer *buffer, const char *bytes, size_t size);
 

@@ -154,5 +154,8 @@ bool place_error(struct place place, struct error *error)
     if (place.line == 0) {
         return error_wrap(error, "%s", place.source);
     }
+    if (place.column == 0) {
+        return error_wrap(error, "%s:%zu", place.source, place.line);
+    }
     return error_wrap(error, "%s:%zu:%zu", place.source, place.line, place.column);
 }

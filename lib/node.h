@@ -13,7 +13,7 @@ enum node_kind {
 struct place {
     const char *source; /* a file's name or a flag; it outlives the node */
     size_t line;        /* from 1; 0 when the source has no lines */
-    size_t column;
+    size_t column;      /* from 1; 0 for a whole line */
 };
 
 struct node {

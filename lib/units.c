@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "lib/encoding.h"
+
 struct unit {
     const char *names; /* separated by spaces, matched in any letter case */
     double factor;
@@ -62,13 +64,7 @@ static const struct quantity_kind in_fahrenheit = {"temperature", "F", "55C", fa
 /* Word processors put a no-break space between a number and its unit. */
 static size_t space_length(const char *at)
 {
-    if (*at == ' ' || *at == '\t') {
-        return 1;
-    }
-    if (text_starts_with(at, "\xc2\xa0")) {
-        return 2;
-    }
-    return text_starts_with(at, "\xe2\x80\xaf") || text_starts_with(at, "\xe2\x80\x89") ? 3 : 0;
+    return *at == ' ' || *at == '\t' ? 1 : encoding_odd_space(at);
 }
 
 static const char *skip_spaces(const char *at)

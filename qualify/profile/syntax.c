@@ -2,16 +2,7 @@
 
 #include <string.h>
 
-/* Found in text that was copied from a web page or a word processor. */
-static const struct {
-    const char *pasted;
-    const char *plain;
-} invisible[] = {
-    {"\xc2\xa0", " "},     /* no-break space */
-    {"\xe2\x80\xaf", " "}, /* narrow no-break space */
-    {"\xe2\x80\x8b", ""},  /* zero-width space */
-    {"\f", " "},
-};
+#include "lib/encoding.h"
 
 static const char indentation[] = "the indentation does not match the lines above; line up the "
                                   "keys of one mapping, and the '-' of one list";
@@ -54,24 +45,6 @@ static struct place place_of(const char *text, size_t offset, const char *source
     return place;
 }
 
-static void add_visible(struct buffer *tidy, const char *text)
-{
-    buffer_add(tidy, "", 0);
-    while (*text != '\0') {
-        size_t row = 0;
-        while (row < COUNT_OF(invisible) && !(*text == invisible[row].pasted[0] &&
-                                              text_starts_with(text, invisible[row].pasted))) {
-            row++;
-        }
-        if (row < COUNT_OF(invisible)) {
-            buffer_add(tidy, invisible[row].plain, strlen(invisible[row].plain));
-            text += strlen(invisible[row].pasted);
-        } else {
-            buffer_add(tidy, text++, 1);
-        }
-    }
-}
-
 /* What is wrong with how the line starts, and where; NULL if nothing is. */
 static const char *check_line_start(char *line, size_t *offset)
 {
@@ -98,7 +71,7 @@ static const char *check_line_start(char *line, size_t *offset)
 
 bool syntax_prepare(const char *text, const char *source, struct buffer *tidy, struct error *error)
 {
-    add_visible(tidy, text);
+    encoding_add_plain_spaces(tidy, text);
     for (size_t at = 0; at < tidy->length; at++) {
         if (at > 0 && tidy->data[at - 1] != '\n') {
             continue;
