@@ -41,7 +41,7 @@ PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadfile
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: all run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
-	lint lint-files format install uninstall clean
+	test-cross lint lint-files format install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -103,6 +103,12 @@ sanitized-unit-tests:
 
 test-e2e test-guest: test-%: test-programs
 	$(PYTEST) tests/$*
+
+# On emulated processors. Not part of `make test`: it needs a cross compiler and two emulators.
+test-cross:
+	@packaging/install-packages build test cross
+	+@$(SUBMAKE) $(BUILD)/unit/test_cpu_kernels
+	$(PYTEST) tests/cross
 
 # `make lint FILES='lib/text.c lib/text.h'` narrows the C linters.
 FILES ?= $(C_FILES)

@@ -69,9 +69,8 @@ OPERATION words store_column(const reals *sums, double *c, size_t first)
 KERNEL_TARGET static uint64_t tile(const double *a, const double *b, double *c, size_t first)
 {
     reals sums[TILE_COLUMNS][TILE_VECTORS] = {0};
-    _Pragma("GCC unroll 4") for (size_t k = 0; k < MATRIX_DEPTH;
-                                 k++, a += TILE_ROWS, b += TILE_COLUMNS)
-    {
+#pragma GCC unroll 4
+    for (size_t k = 0; k < MATRIX_DEPTH; k++, a += TILE_ROWS, b += TILE_COLUMNS) {
         UNROLLED
         for (size_t j = 0; j < TILE_COLUMNS; j++) {
             UNROLLED

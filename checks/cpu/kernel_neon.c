@@ -4,7 +4,7 @@
 #include <arm_neon.h>
 
 #define LANES 2
-#define TILE_VECTORS 4
+#define TILE_VECTORS 3
 #define TILE_COLUMNS 6
 #define KERNEL_TARGET
 #include "checks/cpu/kernel_loops.h"
