@@ -16,6 +16,7 @@ stages:
     steps:
       - check: memory
         size: 80%
+      - check: cpu
       - check: disk
         mode: auto          # writes only to disks that --destroy names
       - check: filesystem

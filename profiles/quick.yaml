@@ -10,6 +10,11 @@ watch:
     on_slow: warn
 
 stages:
+  - name: cpu
+    duration: 10s
+    steps:
+      - check: cpu
+
   - name: load
     duration: 45s
     steps:
