@@ -249,7 +249,7 @@ bool parse_count(const char *text, uint64_t *count, struct error *error)
 
 bool parse_bool(const char *text, bool *value, struct error *error)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "n", "y"};
     struct suggestion suggestion = {.typed = text};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (name_equal(text, words[i])) {

@@ -22,7 +22,7 @@ bool parse_percent(const char *text, double *fraction, struct error *error);
 bool parse_temperature(const char *text, double *celsius, struct error *error);
 /* Decimal digits, so 010 is ten. */
 bool parse_count(const char *text, uint64_t *count, struct error *error);
-/* true, yes, on; false, no, off */
+/* true, yes, y, on; false, no, n, off */
 bool parse_bool(const char *text, bool *value, struct error *error);
 
 struct phrase format_duration(double seconds);      /* 2.9 s, 1 h 30 min */

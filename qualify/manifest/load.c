@@ -23,9 +23,11 @@ static size_t first_filled(const struct row *row)
     return column;
 }
 
+/* Or the fence around a list that was copied from a Markdown page. */
 static bool is_comment(const char *cell)
 {
-    return cell[0] == '#' && (cell[1] == '\0' || !cell_is_placeholder(cell));
+    return text_starts_with(cell, "```") ||
+           (cell[0] == '#' && (cell[1] == '\0' || !cell_is_placeholder(cell)));
 }
 
 /* A total's count can stand in the column of serials. */

@@ -4,7 +4,7 @@
 
 #include "lib/units.h"
 #include "qualify/profile/document.h"
-#include "qualify/profile/shape.h"
+#include "qualify/profile/keys.h"
 #include "qualify/profile/step.h"
 
 /* From 0 to stage_count: the watches come last. */
@@ -62,7 +62,7 @@ static bool apply(struct profile *profile, char *setting, struct place place, st
     }
     const struct check *check = check_find(text_trim(check_name), error);
     const struct option_spec *spec =
-        check != NULL ? shape_find_option(check, text_trim(option), error) : NULL;
+        check != NULL ? keys_find_option(check, text_trim(option), error) : NULL;
     if (spec == NULL) {
         return place_error(place, error);
     }

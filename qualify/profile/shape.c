@@ -1,104 +1,12 @@
 #include "qualify/profile/shape.h"
 
-#include <string.h>
-
 #include "lib/encoding.h"
+#include "qualify/profile/keys.h"
 
 enum {
     NAME_LIMIT = 80,
     DESCRIPTION_LIMIT = 4096,
 };
-
-static const struct option_spec step_rows[] = {
-    OPTION_BOOL(struct profile_step, optional, "no",
-                .help = "Absent hardware is listed as not tested, and the run can still pass"),
-    OPTION_BOOL(struct profile_step, one_at_a_time, "no",
-                .help = "The step's targets take turns, sharing the stage's duration"),
-    OPTION_BOOL(struct profile_step, skip_failed, "no",
-                .help = "Leave out a target that has already failed"),
-};
-
-const struct option_table step_keys = OPTION_TABLE(struct profile_step, step_rows, );
-
-const struct option_spec stage_duration =
-    OPTION_DURATION(struct profile_stage, duration, "none", .zero = "none", .min = "10ms",
-                    .max = "1y", .help = "How long the stage's loads repeat their work");
-
-static const char *const profile_words[] = {"name",  "description", "extends",
-                                            "watch", "stages",      NULL};
-static const char *const stage_words[] = {"name", "duration", "steps", "remove", NULL};
-static const char *const step_words[] = {"check", "remove", NULL};
-
-static bool is_among(const char *const *words, const char *key)
-{
-    while (*words != NULL && !name_equal(*words, key)) {
-        words++;
-    }
-    return *words != NULL;
-}
-
-static struct suggestion nearest(const char *const *words, const char *key)
-{
-    struct suggestion suggestion = {.typed = key};
-    for (; *words != NULL; words++) {
-        suggestion_offer(&suggestion, *words);
-    }
-    return suggestion;
-}
-
-/* Where a key that is unknown here would be at home, since wrong indentation is the usual cause. */
-static const char *home_of(const char *key)
-{
-    if (is_among(stage_words, key)) {
-        return "a stage, under 'stages'";
-    }
-    if (is_among(profile_words, key)) {
-        return "the top level";
-    }
-    bool of_step = is_among(step_words, key) || options_find(&step_keys, key) != NULL;
-    for (const struct check *const *check = all_checks; !of_step && *check != NULL; check++) {
-        of_step = options_find(&(*check)->options, key) != NULL;
-    }
-    return of_step ? "a step, under 'steps'" : NULL;
-}
-
-/* "size:2GiB" is one word to YAML, and "-check" is a key. */
-static const char *missing_space(const char *text)
-{
-    return text[0] == '-'              ? "put a space after the '-'"
-           : strchr(text, ':') != NULL ? "put a space after the ':'"
-           : strchr(text, '=') != NULL ? "write 'key: value' instead of 'key=value'"
-                                       : NULL;
-}
-
-static bool check_spacing(const char *text, struct place place, struct error *error)
-{
-    const char *remedy = missing_space(text);
-    return remedy == NULL || error_at(error, place, "cannot read '%.60s'; %s", text, remedy);
-}
-
-static bool check_keys(const struct node *map, const char *const *words, const char *owner,
-                       struct error *error)
-{
-    for (size_t i = 0; i < map->count; i++) {
-        const char *key = map->items[i]->key;
-        struct place place = map->items[i]->key_place;
-        if (is_among(words, key)) {
-            continue;
-        }
-        if (home_of(key) != NULL) {
-            return error_at(error, place, "unknown key '%s' for %s; it belongs to %s", key, owner,
-                            home_of(key));
-        }
-        if (!check_spacing(key, place, error)) {
-            return false;
-        }
-        struct suggestion suggestion = nearest(words, key);
-        suggestion_error(&suggestion, error, "unknown key '%.60s' for %s", key, owner);
-        return place_error(place, error);
-    }
-    return true;
-}
 
 static bool check_text(struct node *map, const char *key, size_t limit, struct error *error)
 {
@@ -133,56 +41,10 @@ static struct node *make_list(struct node *map, const char *key)
     return list;
 }
 
-const struct option_spec *shape_find_option(const struct check *check, const char *key,
-                                            struct error *error)
-{
-    const struct option_table *const tables[] = {&check->options, &step_keys};
-    struct suggestion suggestion = {.typed = key};
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        const struct option_spec *spec = options_find(tables[i], key);
-        if (spec != NULL) {
-            return spec;
-        }
-        for (size_t j = 0; j < tables[i]->count; j++) {
-            suggestion_offer(&suggestion, tables[i]->specs[j].name);
-        }
-    }
-    if (is_among(stage_words, key) || is_among(profile_words, key)) {
-        error_format(error, 0, "unknown option '%s' for check '%s'; it belongs to %s", key,
-                     check->name, home_of(key));
-    } else {
-        suggestion_error(&suggestion, error, "unknown option '%.60s' for check '%s'", key,
-                         check->name);
-    }
-    return NULL;
-}
-
-static bool explain_missing_check(const struct node *step, struct error *error)
-{
-    for (size_t i = 0; i < step->count; i++) {
-        const struct node *value = step->items[i];
-        if (!check_spacing(value->key, value->key_place, error)) {
-            return false;
-        }
-        if (nearest(step_words, value->key).best == step_words[0]) {
-            return error_at(error, value->key_place,
-                            "unknown key '%.60s' for a step; did you mean 'check'?", value->key);
-        }
-        if (check_find(value->key, error) != NULL) {
-            return error_at(error, value->key_place,
-                            "a step names its check as 'check: %s', with the options beside it",
-                            value->key);
-        }
-    }
-    return error_at(error, step->place,
-                    "this step has no 'check'; add one, such as 'check: memory', or remove the "
-                    "'-' if the line belongs to the step above");
-}
-
 static bool shape_step(struct node *step, struct error *error)
 {
     if (step->kind == NODE_SCALAR && !node_is_empty(step)) {
-        if (!check_spacing(step->text, step->place, error)) {
+        if (!keys_check_spacing(step->text, step->place, error)) {
             return false;
         }
         step->kind = NODE_MAP;
@@ -193,7 +55,7 @@ static bool shape_step(struct node *step, struct error *error)
     }
     const struct node *name = node_get(step, "check");
     if (name == NULL) {
-        return explain_missing_check(step, error);
+        return keys_explain_missing_check(step, error);
     }
     if (!check_text(step, "check", NAME_LIMIT, error)) {
         return false;
@@ -202,15 +64,7 @@ static bool shape_step(struct node *step, struct error *error)
     if (check == NULL) {
         return place_error(name->place, error);
     }
-    for (size_t i = 0; i < step->count; i++) {
-        const struct node *value = step->items[i];
-        if (!is_among(step_words, value->key) &&
-            shape_find_option(check, value->key, error) == NULL) {
-            return check_spacing(value->key, value->key_place, error) &&
-                   place_error(value->key_place, error);
-        }
-    }
-    return true;
+    return keys_check_step(step, check, error);
 }
 
 static bool shape_each(struct node *list, bool (*shape)(struct node *, struct error *),
@@ -230,28 +84,11 @@ static bool shape_each(struct node *list, bool (*shape)(struct node *, struct er
 static bool shape_stage(struct node *stage, struct error *error)
 {
     if (stage->kind != NODE_MAP) {
-        return check_spacing(stage->text, stage->place, error) &&
+        return keys_check_spacing(stage->text, stage->place, error) &&
                error_at(error, stage->place, "expected a stage, such as '- steps: [memory]'");
     }
-    return check_keys(stage, stage_words, "a stage", error) &&
-           check_text(stage, "name", NAME_LIMIT, error) &&
+    return keys_check_stage(stage, error) && check_text(stage, "name", NAME_LIMIT, error) &&
            shape_each(make_list(stage, "steps"), shape_step, error);
-}
-
-/* A key that only holds an anchor is dropped, unless it looks like a slip for a real one. */
-static void drop_templates(struct node *root, const struct name_list *templates)
-{
-    for (size_t i = 0; i < templates->count; i++) {
-        if (nearest(profile_words, templates->names[i]).best == NULL) {
-            node_free(node_take(root, templates->names[i]));
-        }
-    }
-    for (size_t i = root->count; i-- > 0;) {
-        const char *key = root->items[i]->key;
-        if (text_starts_with(key, "x-") || text_starts_with(key, "X-")) {
-            node_free(node_take(root, key));
-        }
-    }
 }
 
 bool shape_profile(struct node *root, const struct name_list *templates, struct error *error)
@@ -260,8 +97,7 @@ bool shape_profile(struct node *root, const struct name_list *templates, struct 
         return error_at(error, root->place, "%s; a profile starts with 'stages:' or 'extends:'",
                         node_is_empty(root) ? "the file is empty" : "this is not a profile");
     }
-    drop_templates(root, templates);
-    return check_keys(root, profile_words, "a profile", error) &&
+    return keys_check_profile(root, templates, error) &&
            check_text(root, "name", NAME_LIMIT, error) &&
            check_text(root, "description", DESCRIPTION_LIMIT, error) &&
            check_text(root, "extends", DESCRIPTION_LIMIT, error) &&

@@ -1,13 +1,8 @@
-/* The keys of a profile, and the one form that its shorthands are brought into. */
+/* The one form that a profile's shorthands are brought into. */
 #ifndef QUALIFY_PROFILE_SHAPE_H
 #define QUALIFY_PROFILE_SHAPE_H
 
 #include "qualify/profile/profile.h"
-
-/* What every step takes beside its check's options. The rows describe struct profile_step. */
-extern const struct option_table step_keys;
-/* The row of a stage's `duration`. */
-extern const struct option_spec stage_duration;
 
 /*
  * Checks the keys of one file. Afterwards `name`, `description` and `extends` are scalars; `watch`,
@@ -16,9 +11,6 @@ extern const struct option_spec stage_duration;
  */
 bool shape_profile(struct node *root, const struct name_list *templates, struct error *error);
 
-/* The row of an option of the check, or of step_keys. NULL, with a suggestion, if there is none. */
-const struct option_spec *shape_find_option(const struct check *check, const char *key,
-                                            struct error *error);
 /* The stage's own name, or "stage 2" for `index` 1. The caller frees it. */
 char *shape_stage_name(const struct node *stage, size_t index) NEVER_NULL;
 

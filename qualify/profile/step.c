@@ -1,7 +1,7 @@
 #include "qualify/profile/step.h"
 
 #include "lib/option_value.h"
-#include "qualify/profile/shape.h"
+#include "qualify/profile/keys.h"
 
 bool profile_step_set(struct profile_step *step, const struct node *value, bool watching,
                       struct error *error)

@@ -55,6 +55,11 @@ static const char *check_line_start(char *line, size_t *offset)
         memset(line, ' ', indent);
         return NULL;
     }
+    if (text_starts_with(line, "```")) {
+        /* The fence around an example that was copied from a Markdown page. */
+        memset(line, ' ', strcspn(line, "\n"));
+        return NULL;
+    }
     *offset = strspn(line, " -");
     if (line[*offset] == '\t' && !text_starts_with(line, "---")) {
         return "a tab cannot indent YAML; use spaces";

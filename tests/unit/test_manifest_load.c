@@ -70,6 +70,7 @@ TEST(one_serial_a_line)
 {
     assert_reads_as("ZL1\n\n  wd-zl2\t\nVGKWXYZG\n", "ZL1@1 wd-zl2@3 VGKWXYZG@4");
     assert_reads_as("Packing list 17\n# box 1, top\nZL1,\nZL2,\nTotal 2\n", "ZL1@3 ZL2@4");
+    assert_reads_as("```text\nZL1\n```\n", "ZL1@2");
     assert_reads_as("Serials:\n0012345\n12345E6\n12-3456\n", "0012345@2 12345E6@3 12-3456@4");
 }
 

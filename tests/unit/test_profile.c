@@ -112,6 +112,7 @@ TEST(shorthands_and_stray_marks_mean_the_same)
 {
     static const char *const forms[] = {
         "stages: [{steps: [memory]}]",
+        "```yaml\nstages: [{steps: [memory]}]\n```\n",
         "stages:\n  steps:\n    check: memory\n",
         "{\"stages\": [{\"steps\": [{\"check\": \"memory\"}]}]}",
         "%YAML 1.1\n---\nwatch:\nstages:\n- steps: memory\n...\n",

@@ -1,0 +1,180 @@
+#include "qualify/profile/keys.h"
+
+#include <string.h>
+
+static const struct option_spec step_rows[] = {
+    OPTION_BOOL(struct profile_step, optional, "no",
+                .help = "Absent hardware is listed as not tested, and the run can still pass"),
+    OPTION_BOOL(struct profile_step, one_at_a_time, "no",
+                .help = "The step's targets take turns, sharing the stage's duration"),
+    OPTION_BOOL(struct profile_step, skip_failed, "no",
+                .help = "Leave out a target that has already failed"),
+};
+
+const struct option_table step_keys = OPTION_TABLE(struct profile_step, step_rows, );
+
+const struct option_spec stage_duration =
+    OPTION_DURATION(struct profile_stage, duration, "none", .zero = "none", .min = "10ms",
+                    .max = "1y", .help = "How long the stage's loads repeat their work");
+
+static const char *const profile_words[] = {"name",  "description", "extends",
+                                            "watch", "stages",      NULL};
+static const char *const stage_words[] = {"name", "duration", "steps", "remove", NULL};
+static const char *const step_words[] = {"check", "remove", NULL};
+
+static bool is_among(const char *const *words, const char *key)
+{
+    while (*words != NULL && !name_equal(*words, key)) {
+        words++;
+    }
+    return *words != NULL;
+}
+
+static struct suggestion nearest(const char *const *words, const char *key)
+{
+    struct suggestion suggestion = {.typed = key};
+    for (; *words != NULL; words++) {
+        suggestion_offer(&suggestion, *words);
+    }
+    return suggestion;
+}
+
+/* Where a key that is unknown here would be at home, since wrong indentation is the usual cause. */
+static const char *home_of(const char *key)
+{
+    if (is_among(stage_words, key)) {
+        return "a stage, under 'stages'";
+    }
+    if (is_among(profile_words, key)) {
+        return "the top level";
+    }
+    bool of_step = is_among(step_words, key) || options_find(&step_keys, key) != NULL;
+    for (const struct check *const *check = all_checks; !of_step && *check != NULL; check++) {
+        of_step = options_find(&(*check)->options, key) != NULL;
+    }
+    return of_step ? "a step, under 'steps'" : NULL;
+}
+
+/* "size:2GiB" is one word to YAML, and "-check" is a key. */
+static const char *missing_space(const char *text)
+{
+    return text[0] == '-'              ? "put a space after the '-'"
+           : strchr(text, ':') != NULL ? "put a space after the ':'"
+           : strchr(text, '=') != NULL ? "write 'key: value' instead of 'key=value'"
+                                       : NULL;
+}
+
+bool keys_check_spacing(const char *text, struct place place, struct error *error)
+{
+    const char *remedy = missing_space(text);
+    return remedy == NULL || error_at(error, place, "cannot read '%.60s'; %s", text, remedy);
+}
+
+static bool check_keys(const struct node *map, const char *const *words, const char *owner,
+                       struct error *error)
+{
+    for (size_t i = 0; i < map->count; i++) {
+        const char *key = map->items[i]->key;
+        struct place place = map->items[i]->key_place;
+        if (is_among(words, key)) {
+            continue;
+        }
+        if (home_of(key) != NULL) {
+            return error_at(error, place, "unknown key '%s' for %s; it belongs to %s", key, owner,
+                            home_of(key));
+        }
+        if (!keys_check_spacing(key, place, error)) {
+            return false;
+        }
+        struct suggestion suggestion = nearest(words, key);
+        suggestion_error(&suggestion, error, "unknown key '%.60s' for %s", key, owner);
+        return place_error(place, error);
+    }
+    return true;
+}
+
+const struct option_spec *keys_find_option(const struct check *check, const char *key,
+                                           struct error *error)
+{
+    const struct option_table *const tables[] = {&check->options, &step_keys};
+    struct suggestion suggestion = {.typed = key};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        const struct option_spec *spec = options_find(tables[i], key);
+        if (spec != NULL) {
+            return spec;
+        }
+        for (size_t j = 0; j < tables[i]->count; j++) {
+            suggestion_offer(&suggestion, tables[i]->specs[j].name);
+        }
+    }
+    if (is_among(stage_words, key) || is_among(profile_words, key)) {
+        error_format(error, 0, "unknown option '%s' for check '%s'; it belongs to %s", key,
+                     check->name, home_of(key));
+    } else {
+        suggestion_error(&suggestion, error, "unknown option '%.60s' for check '%s'", key,
+                         check->name);
+    }
+    return NULL;
+}
+
+bool keys_explain_missing_check(const struct node *step, struct error *error)
+{
+    for (size_t i = 0; i < step->count; i++) {
+        const struct node *value = step->items[i];
+        if (!keys_check_spacing(value->key, value->key_place, error)) {
+            return false;
+        }
+        if (nearest(step_words, value->key).best == step_words[0]) {
+            return error_at(error, value->key_place,
+                            "unknown key '%.60s' for a step; did you mean 'check'?", value->key);
+        }
+        if (check_find(value->key, error) != NULL) {
+            return error_at(error, value->key_place,
+                            "a step names its check as 'check: %s', with the options beside it",
+                            value->key);
+        }
+    }
+    return error_at(error, step->place,
+                    "this step has no 'check'; add one, such as 'check: memory', or remove the "
+                    "'-' if the line belongs to the step above");
+}
+
+bool keys_check_step(const struct node *step, const struct check *check, struct error *error)
+{
+    for (size_t i = 0; i < step->count; i++) {
+        const struct node *value = step->items[i];
+        if (!is_among(step_words, value->key) &&
+            keys_find_option(check, value->key, error) == NULL) {
+            return keys_check_spacing(value->key, value->key_place, error) &&
+                   place_error(value->key_place, error);
+        }
+    }
+    return true;
+}
+
+bool keys_check_stage(const struct node *stage, struct error *error)
+{
+    return check_keys(stage, stage_words, "a stage", error);
+}
+
+/* A key that only holds an anchor is dropped, unless it looks like a slip for a real one. */
+static void drop_templates(struct node *root, const struct name_list *templates)
+{
+    for (size_t i = 0; i < templates->count; i++) {
+        if (nearest(profile_words, templates->names[i]).best == NULL) {
+            node_free(node_take(root, templates->names[i]));
+        }
+    }
+    for (size_t i = root->count; i-- > 0;) {
+        const char *key = root->items[i]->key;
+        if (text_starts_with(key, "x-") || text_starts_with(key, "X-")) {
+            node_free(node_take(root, key));
+        }
+    }
+}
+
+bool keys_check_profile(struct node *root, const struct name_list *templates, struct error *error)
+{
+    drop_templates(root, templates);
+    return check_keys(root, profile_words, "a profile", error);
+}
