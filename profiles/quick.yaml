@@ -15,8 +15,8 @@ stages:
     steps:
       - check: cpu
 
-  - name: load
-    duration: 45s
+  - name: memory
+    duration: 30s
     steps:
       - check: memory
         size: 25%           # of available memory; the machine may be in use

@@ -87,6 +87,11 @@ static bool check_key(const struct node *map, const struct node *key, struct err
     if (key->kind != NODE_SCALAR) {
         return error_at(error, key->place, "a key must be a word, not a list or a mapping");
     }
+    if (strlen(key->text) > DOCUMENT_KEY_LENGTH_LIMIT) {
+        return error_at(error, key->place,
+                        "'%.30s...' is too long for a key; the limit is %d bytes", key->text,
+                        DOCUMENT_KEY_LENGTH_LIMIT);
+    }
     const struct node *first = node_get(map, key->text);
     if (first == NULL) {
         return check_room(map, key->place, error);

@@ -232,6 +232,7 @@ TEST(limits_hold_exactly)
     assert_limit(STEP "x-deep:\n", "- ", 31, "a", "32 levels");
     assert_limit("x-a: &a [[1]]\n" STEP "x-deep:\n", "- ", 29, "*a", "32 levels");
     assert_limit(STEP, "x-%zu: 1\n", 199, "", "200 keys");
+    assert_limit(STEP "x-", "k", 98, ": 1", "too long for a key");
     assert_limit(STEP "x-all:\n", "- &a%zu 1\n", 1000, "", "1000 anchors");
     assert_limit("watch: mce\n" STEP, "  - disk\n", 998, "", "1000 steps");
     assert_limit(STEP "name: ", "é", 80, "", "80 characters");
