@@ -73,6 +73,9 @@ extern const struct check *const all_checks[];
 /* In any letter case. NULL, with a suggestion in `error`, if there is none. */
 const struct check *check_find(const char *name, struct error *error);
 
+/* From a job's stored options. Release it with options_free(); NULL on error. */
+void *check_config(const struct check *check, json_t *options, struct error *error);
+
 /* `return step_ends(OUTCOME_ABSENT, error, "no cartridge is loaded");` */
 #define step_ends(outcome, error, ...) (error_format((error), 0, __VA_ARGS__), (outcome))
 /* OUTCOME_ABSENT for "denied" and "unsupported", else OUTCOME_INCOMPLETE. */

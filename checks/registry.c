@@ -35,3 +35,12 @@ const struct check *check_find(const char *name, struct error *error)
     suggestion_error(&suggestion, error, "unknown check '%.60s'", name);
     return NULL;
 }
+
+void *check_config(const struct check *check, json_t *options, struct error *error)
+{
+    struct node *map = node_from_json(options, (struct place){.source = "the plan"});
+    void *config =
+        options_parse(&check->options, map, phrase_printf("check '%s'", check->name).text, error);
+    node_free(map);
+    return config;
+}

@@ -244,7 +244,7 @@ json_t *step_last_checkpoint(struct step *step)
 
 char *step_scratch_directory(struct step *step, struct error *error)
 {
-    char *path = text_printf("%s/qualify-scratch-%016" PRIx64 "-%" PRIu32, step->setup.target.path,
+    char *path = text_printf("%s/" SCRATCH_PREFIX "%016" PRIx64 "-%" PRIu32, step->setup.target.path,
                              step->setup.run, step->setup.number);
     json_t *event = step_event("scratch");
     put_text(event, "path", path);

@@ -11,6 +11,8 @@
 #include "lib/target.h"
 #include "lib/verdict.h"
 
+#define SCRATCH_PREFIX "qualify-scratch-"
+
 struct step;
 
 /* ---- What to do ---- */

@@ -28,7 +28,7 @@ enum verdict job_verdict(const struct job *job)
 
 double job_seconds(const struct job *job)
 {
-    return job->earlier_seconds + job->last_heard - job->started;
+    return job->earlier_seconds + job->seconds;
 }
 
 bool summary_part_failed(const struct summary *summary, const char *part)
@@ -42,4 +42,14 @@ bool summary_part_failed(const struct summary *summary, const char *part)
         }
     }
     return false;
+}
+
+bool summary_has_work_left(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->job_count; i++) {
+        if (summary->jobs[i].state != JOB_ENDED || get_bool(summary->jobs[i].end, "interrupted")) {
+            return true;
+        }
+    }
+    return summary->end == NULL;
 }

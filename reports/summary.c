@@ -49,7 +49,7 @@ static void reopen_job(struct job *job)
         json_object_del(job->measurements, totals[i]);
     }
     job->earlier_seconds = job_seconds(job);
-    job->started = job->last_heard = 0;
+    job->seconds = 0;
     job->state = JOB_WAITING;
     keep(&job->end, NULL);
     keep(&job->progress, NULL);
@@ -59,7 +59,13 @@ static void resume_run(struct summary *summary, json_t *record)
 {
     keep(&summary->supervisor, record);
     keep(&summary->end, NULL);
+    summary->accounted_for = false;
     json_object_clear(summary->quarantined);
+    /* Drives come back under other names. */
+    json_t *targets = json_object_get(record, "targets");
+    if (json_array_size(targets) == json_array_size(json_object_get(summary->plan, "targets"))) {
+        put(summary->plan, "targets", json_incref(targets));
+    }
     for (struct job *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
         if (job->state == JOB_RUNNING || get_bool(job->end, "interrupted")) {
             reopen_job(job);
@@ -67,20 +73,18 @@ static void resume_run(struct summary *summary, json_t *record)
     }
 }
 
-static void start_job(struct job *job, double elapsed)
+static void start_job(struct job *job, json_t *record, double elapsed)
 {
+    keep(&job->start, record);
     if (job->attempts++ == 0) {
         job->first_started = elapsed;
     }
-    job->started = job->last_heard = elapsed;
+    job->last_heard = elapsed;
     job->state = JOB_RUNNING;
 }
 
 static void end_job(struct summary *summary, struct job *job, json_t *record)
 {
-    if (job->state == JOB_RUNNING && get_bool(record, "by_itself")) {
-        job->last_heard = summary->elapsed;
-    }
     job->state = JOB_ENDED;
     keep(&job->end, record);
     if (get_bool(record, "abandoned")) {
@@ -95,12 +99,15 @@ static void file_under(json_t *object, json_t *record, const char *key)
 
 static void apply_to_job(struct summary *summary, struct job *job, const char *type, json_t *record)
 {
+    if (json_object_get(record, "clock") != NULL) {
+        job->last_heard = summary->elapsed;
+        job->seconds = fmax(0, get_real(record, "clock"));
+    }
     if (text_equal(type, "step_start")) {
-        start_job(job, summary->elapsed);
+        start_job(job, record, summary->elapsed);
     } else if (text_equal(type, "step_end")) {
         end_job(summary, job, record);
     } else if (text_equal(type, "progress")) {
-        job->last_heard = summary->elapsed;
         keep(&job->progress, record);
     } else if (text_equal(type, "measurements")) {
         json_object_update(job->measurements, json_object_get(record, "values"));
@@ -168,6 +175,8 @@ void summary_apply(struct summary *summary, json_t *record)
     } else if (text_equal(type, "run_end")) {
         keep(&summary->end, record);
     }
+    summary->accounted_for |= text_equal(type, "run_end") || text_equal(type, "stop") ||
+                              text_equal(type, "supervisor_lost");
 }
 
 bool summary_finish(struct summary *summary, const struct journal_reader *reader,
@@ -218,7 +227,7 @@ void summary_free(struct summary *summary)
 {
     for (size_t i = 0; i < summary->job_count; i++) {
         const struct job *job = &summary->jobs[i];
-        json_t *const values[] = {job->end,          job->progress,       job->scratch,
+        json_t *const values[] = {job->start, job->end,          job->progress,       job->scratch,
                                   job->measurements, job->earlier_totals, job->series,
                                   job->tables,       job->evidence,       job->not_tested};
         release(values, COUNT_OF(values));

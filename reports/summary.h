@@ -16,10 +16,11 @@ struct job {
     json_t *plan; /* its entry in the plan's `jobs`; borrowed */
     enum job_state state;
     unsigned attempts;
-    double first_started, started, last_heard; /* in seconds of the run */
-    double earlier_seconds;                    /* spent in earlier attempts */
+    double first_started, last_heard; /* in seconds of the run */
+    double earlier_seconds, seconds;  /* of work in earlier attempts and in this one, less pauses */
     bool failed;                               /* it made a failing finding */
 
+    json_t *start;    /* the latest step_start record, or NULL */
     json_t *end;      /* the step_end record, or NULL */
     json_t *progress; /* the latest record, or NULL */
     json_t *scratch;  /* the record of a folder that may need removing, or NULL */
@@ -34,6 +35,7 @@ struct summary {
     json_t *plan;       /* borrowed from `start` */
     json_t *supervisor; /* the latest run_start or resume record */
     json_t *end;        /* the run_end record, unless the run was resumed after it */
+    bool accounted_for; /* the latest supervisor was stopped, or is known to have died */
     struct phrase last_time;
     double elapsed;
 
@@ -58,6 +60,15 @@ bool summary_load(const char *folder, struct summary *summary, struct journal_re
 bool summary_finish(struct summary *summary, const struct journal_reader *reader,
                     struct error *error);
 void summary_free(struct summary *summary);
+
+/* Whether a resume would have work to do. */
+bool summary_has_work_left(const struct summary *summary);
+/* Estimates. `stage` counts from 1. */
+double summary_stage_seconds_left(const struct summary *summary, size_t stage);
+double summary_seconds_left(const struct summary *summary);
+double job_seconds_left(const struct job *job);
+/* From 0 to 1; negative when it is not known. */
+double job_fraction(const struct job *job);
 
 /* The plan's entry for the job's target; NULL for a step that found none. */
 json_t *job_target(const struct summary *summary, const struct job *job);

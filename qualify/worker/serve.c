@@ -1,0 +1,142 @@
+#include "qualify/worker/serve.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "lib/files.h"
+#include "lib/os/process.h"
+#include "qualify/worker/channel.h"
+
+struct service {
+    struct channel orders;
+    struct step *step;
+
+    pthread_mutex_t lock;
+    pthread_cond_t answered;
+    json_t *answer; /* to a sync */
+};
+
+static atomic_bool terminated;
+
+static void note_termination(int number)
+{
+    (void)number;
+    terminated = true;
+}
+
+/* Work that no supervisor records is not worth a single further write. */
+static _Noreturn void leave_orphaned(void)
+{
+    _exit(EXIT_INCOMPLETE);
+}
+
+static void send_event(void *context, json_t *event)
+{
+    (void)context;
+    struct buffer line = {0};
+    channel_encode(&line, event);
+    if (!write_all(WORKER_FD, line.data, line.length)) {
+        leave_orphaned();
+    }
+    buffer_free(&line);
+}
+
+static bool await_sync(void *context)
+{
+    struct service *service = context;
+    send_event(service, message_new("sync"));
+    pthread_mutex_lock(&service->lock);
+    while (service->answer == NULL) {
+        pthread_cond_wait(&service->answered, &service->lock);
+    }
+    bool synced = get_bool(service->answer, "ok");
+    json_decref(service->answer);
+    service->answer = NULL;
+    pthread_mutex_unlock(&service->lock);
+    return synced;
+}
+
+static void take_orders(struct service *service)
+{
+    for (json_t *order; (order = channel_take(&service->orders)) != NULL;) {
+        if (text_equal(get_text(order, "type"), "synced")) {
+            pthread_mutex_lock(&service->lock);
+            service->answer = order;
+            pthread_cond_signal(&service->answered);
+            pthread_mutex_unlock(&service->lock);
+        } else {
+            step_request_stop(service->step);
+            json_decref(order);
+        }
+    }
+}
+
+static void *follow_orders(void *context)
+{
+    struct service *service = context;
+    while (service->orders.fd >= 0) {
+        step_tick(service->step);
+        take_orders(service);
+        if (terminated) {
+            step_request_stop(service->step);
+        }
+        struct pollfd wait = {.fd = service->orders.fd, .events = POLLIN};
+        if (poll(&wait, 1, (int)(1000 * STEP_TICK_SECONDS)) > 0) {
+            channel_fill(&service->orders);
+        }
+    }
+    leave_orphaned();
+}
+
+struct step *service_step(struct service *service, struct step_setup setup)
+{
+    setup.emit = send_event;
+    setup.sync = await_sync;
+    setup.context = service;
+    service->step = step_create(&setup);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, follow_orders, service) != 0) {
+        out_of_memory();
+    }
+    pthread_detach(thread);
+    return service->step;
+}
+
+int worker_serve(void)
+{
+    struct service service = {.orders.fd = WORKER_FD,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .answered = PTHREAD_COND_INITIALIZER};
+    struct sigaction action = {.sa_handler = note_termination, .sa_flags = SA_RESTART};
+    if (fcntl(WORKER_FD, F_SETFD, FD_CLOEXEC) != 0 || sigaction(SIGTERM, &action, NULL) != 0 ||
+        sigaction(SIGINT, &action, NULL) != 0) {
+        (void)fputs("qualify: only qualify itself starts workers\n", stderr);
+        return EXIT_NOTHING_RAN;
+    }
+    os_set_process_name("qualify-worker");
+    os_shield_from_oom_killer(false);
+    json_t *task = NULL;
+    while ((task = channel_take(&service.orders)) == NULL) {
+        if (!channel_fill(&service.orders) && service.orders.fd < 0) {
+            leave_orphaned();
+        }
+    }
+    json_t *result = message_new("result");
+    struct error error = {0};
+    enum outcome outcome = task_do(&service, task, result, &error);
+    put_text(result, "outcome", outcome_name(outcome));
+    put_text(result, "reason", outcome == OUTCOME_DONE ? "" : error.message);
+    if (service.step != NULL) {
+        step_flush(service.step);
+        put_bool(result, "stopped", step_stopping(service.step));
+        put_real(result, "clock", step_clock(service.step));
+    }
+    send_event(&service, result);
+    /* The thread that follows orders still uses this frame. */
+    _exit(0);
+}
