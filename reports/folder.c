@@ -13,6 +13,7 @@
 #include "lib/clock.h"
 #include "lib/files.h"
 #include "reports/render.h"
+#include "reports/signing/members.h"
 #include "reports/signing/seal.h"
 
 #define LONGEST_NAME 60U
@@ -31,6 +32,18 @@ struct phrase safe_file_name(const char *text)
         }
     }
     return name.text[0] != '\0' ? name : phrase_printf("unnamed");
+}
+
+bool folder_is_new(const char *folder, struct error *error)
+{
+    struct name_list names = {0};
+    struct error failure = {0};
+    bool ok = (directory_list(folder, &names, &failure) || failure.code == ENOENT ||
+               error_set(error, "%s", failure.message)) &&
+              (names.count == 0 ||
+               error_set(error, "%s is not empty; a run needs a folder of its own", folder));
+    name_list_free(&names);
+    return ok;
 }
 
 int folder_lock(const char *folder, struct error *error)
@@ -110,6 +123,32 @@ bool folder_write_reports(const char *folder, json_t *report, struct error *erro
             free(path);
             buffer_free(&text);
         }
+    }
+    return ok;
+}
+
+bool folder_is_signed(const char *folder)
+{
+    char *path = text_printf("%s/" SIGNATURE_NAME, folder);
+    bool is_signed = access(path, F_OK) == 0;
+    free(path);
+    return is_signed;
+}
+
+static bool remove_file(const char *folder, const char *name, struct error *error)
+{
+    char *path = text_printf("%s/%s", folder, name);
+    bool ok = unlink(path) == 0 ? file_sync_parent(path, error)
+                                : errno == ENOENT || error_errno(error, errno, "cannot remove %s", path);
+    free(path);
+    return ok;
+}
+
+bool folder_reopen(const char *folder, struct error *error)
+{
+    bool ok = remove_file(folder, SIGNATURE_NAME, error) && remove_file(folder, SUMS_NAME, error);
+    for (const struct report_format *format = report_formats; ok && format->name != NULL; format++) {
+        ok = format->file == NULL || remove_file(folder, format->file, error);
     }
     return ok;
 }

@@ -8,6 +8,9 @@
 /* A name from any text: letters, digits and "._-" alone, and never hidden or empty. */
 struct phrase safe_file_name(const char *text);
 
+/* Whether a run may start there: it is absent or empty. */
+bool folder_is_new(const char *folder, struct error *error);
+
 /*
  * Takes the lock that makes a process the folder's only writer, and gives the descriptor that holds
  * it. -1 on error, with the code EBUSY when another process has it.
@@ -19,6 +22,9 @@ bool folder_is_locked(const char *folder);
 bool folder_add_evidence(const char *folder, const struct job *job, json_t *event,
                          struct error *error);
 bool folder_write_reports(const char *folder, json_t *report, struct error *error);
+bool folder_is_signed(const char *folder);
+/* Takes away the seal and the reports, which further records would make false. */
+bool folder_reopen(const char *folder, struct error *error);
 bool folder_sign(const char *folder, const json_t *report, const struct secret_key *key,
                  struct error *error);
 

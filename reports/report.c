@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "reports/gaps.h"
+
 /* A record's own content, without the journal's bookkeeping. */
 static json_t *content_of(json_t *record)
 {
@@ -119,67 +121,29 @@ static json_t *findings_of(const struct summary *summary)
     return findings;
 }
 
-/* `gaps` is keyed by the text, so that 24 disks with one gap make one entry. */
-static void add_gap(json_t *gaps, const char *what, const char *why, const struct job *job)
-{
-    char *key = text_printf("%s\n%s", what, why);
-    json_t *gap = json_object_get(gaps, key);
-    if (gap == NULL) {
-        gap = put(gaps, key, json_object());
-        put_text(gap, "what", what);
-        put_text(gap, "why", why);
-        put(gap, "parts", json_array());
-    }
-    free(key);
-    if (job == NULL || get_count(job->plan, "target_number") == 0) {
-        return;
-    }
-    json_t *parts = json_object_get(gap, "parts");
-    json_t *part = json_object_get(job->plan, "target");
-    for (size_t i = 0; i < json_array_size(parts); i++) {
-        if (json_equal(json_array_get(parts, i), part)) {
-            return;
-        }
-    }
-    append(parts, json_incref(part));
-}
-
-static void add_gaps(json_t *gaps, json_t *records, const struct job *job)
-{
-    const char *key = NULL;
-    json_t *record = NULL;
-    json_object_foreach (records, key, record) {
-        add_gap(gaps, get_text(record, "what"), get_text(record, "why"), job);
-    }
-}
-
 static json_t *not_tested_of(const struct summary *summary)
 {
     json_t *gaps = json_object();
     if (summary->damage[0] != '\0') {
-        add_gap(gaps, "whatever the lost records held", summary->damage, NULL);
+        gaps_add(gaps, "whatever the lost records held", summary->damage, NULL);
     }
     if (summary->end == NULL) {
-        add_gap(gaps, "the end of the run", "the journal stops before it", NULL);
+        gaps_add(gaps, "the end of the run", "the journal stops before it", NULL);
     }
     const struct job *end = summary->jobs + summary->job_count;
     for (const struct job *job = summary->jobs; job < end; job++) {
         if (job_completion(job) != VERDICT_PASS) {
             char *what = text_printf("%s%s", get_text(job->plan, "subject"),
                                      job->progress != NULL ? ", in full" : "");
-            add_gap(gaps, what, reason_of(job), job);
+            gaps_add(gaps, what, reason_of(job), job);
             free(what);
         }
     }
     for (const struct job *job = summary->jobs; job < end; job++) {
-        add_gaps(gaps, job->not_tested, job);
+        gaps_add_all(gaps, job->not_tested, job);
     }
-    add_gaps(gaps, summary->not_tested, NULL);
-    json_t *planned = json_object_get(summary->plan, "not_tested");
-    for (size_t i = 0; i < json_array_size(planned); i++) {
-        const json_t *gap = json_array_get(planned, i);
-        add_gap(gaps, get_text(gap, "what"), get_text(gap, "why"), NULL);
-    }
+    gaps_add_all(gaps, summary->not_tested, NULL);
+    gaps_add_all(gaps, json_object_get(summary->plan, "not_tested"), NULL);
     json_t *list = contents_of(gaps);
     json_decref(gaps);
     return list;

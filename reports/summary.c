@@ -179,6 +179,15 @@ void summary_apply(struct summary *summary, json_t *record)
                               text_equal(type, "supervisor_lost");
 }
 
+struct summary summary_of_plan(json_t *plan)
+{
+    struct summary summary = {0};
+    json_t *record = json_pack("{sssO}", "type", "run_start", "plan", plan);
+    summary_apply(&summary, record);
+    json_decref(record);
+    return summary;
+}
+
 bool summary_finish(struct summary *summary, const struct journal_reader *reader,
                     struct error *error)
 {

@@ -53,6 +53,8 @@ struct summary {
 
 /* Borrows the record. One that makes no sense changes nothing. */
 void summary_apply(struct summary *summary, json_t *record);
+/* A run that is about to start. It borrows the plan. */
+struct summary summary_of_plan(json_t *plan);
 /* `reader` may be NULL. Release the summary in every case. */
 bool summary_load(const char *folder, struct summary *summary, struct journal_reader *reader,
                   struct error *error);

@@ -1,0 +1,67 @@
+#include "qualify/plan/claims.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/clock.h"
+#include "lib/os/process.h"
+#include "lib/stamp.h"
+
+/* A process that was just killed takes a moment to let go. */
+#define TRIES 10
+
+static bool is_used(const json_t *plan, size_t number)
+{
+    const json_t *jobs = json_object_get(plan, "jobs");
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        if (get_count(json_array_get(jobs, i), "target_number") == number) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool claim(struct claims *claims, const json_t *drive, struct error *error)
+{
+    const char *id = get_text(drive, get_bool(drive, "ambiguous") ? "path" : "id");
+    struct phrase name = phrase_printf("%016" PRIx64, (uint64_t)stamp_device(id));
+    struct error failure;
+    for (int tries = 0; tries < TRIES; tries++) {
+        int fd = os_claim_name(name.text, &failure);
+        if (fd >= 0) {
+            claims->descriptors = must_resize(claims->descriptors, claims->count + 1, sizeof fd);
+            claims->descriptors[claims->count++] = fd;
+        }
+        /* Where nothing can be claimed, the gate's exclusive open still keeps writers apart. */
+        if (fd >= 0 || failure.code != EBUSY) {
+            return true;
+        }
+        clock_sleep(0.05);
+    }
+    return error_set(error, "%s is in use by another qualify run; see `qualify list runs`", id);
+}
+
+bool claims_take(struct claims *claims, const json_t *plan, struct error *error)
+{
+    const json_t *targets = json_object_get(plan, "targets");
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        const json_t *target = json_array_get(targets, i);
+        const char *kind = get_text(target, "kind");
+        bool is_drive = text_equal(kind, "disk") || text_equal(kind, "tape");
+        if (is_drive && is_used(plan, i) && !claim(claims, target, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void claims_release(struct claims *claims)
+{
+    for (size_t i = 0; i < claims->count; i++) {
+        close(claims->descriptors[i]);
+    }
+    free(claims->descriptors);
+    *claims = (struct claims){0};
+}

@@ -1,0 +1,192 @@
+#include "qualify/plan/request.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/units.h"
+#include "qualify/key.h"
+#include "qualify/plan/id_list.h"
+#include "qualify/state.h"
+#include "qualify/worker/pool.h"
+#include "reports/folder.h"
+
+#define NOTE_LIMIT 100U
+#define NOTE_BYTES_LIMIT 4096U
+
+const struct flag request_flags[] = {
+    {"out", "DIR", "The run folder, new or empty. By default it is under the state directory", false},
+    {"disk", "DEV",
+     "A disk to test, by path, serial or WWN. If no disk is named, disk steps take every disk, "
+     "read-only",
+     true},
+    {"tape", "DEV", "A tape drive to test, by path, serial or WWN", true},
+    {"dir", "PATH", "A folder on a file system to test. By default, the one that holds the run", true},
+    {"destroy", "ID",
+     "Select a disk or tape drive, and consent to overwriting it. ID is a serial or WWN, a path for "
+     "a target that has neither, or @FILE for a list of them",
+     true},
+    {"destroy-existing-data", NULL,
+     "Consent as well to overwriting a partition table, file system, RAID member or tape data", false},
+    {"duration", "T", "Scale the timed stages so that they add up to T, such as 12h", false},
+    {"set", "CHECK.OPTION=VALUE", "Override an option in every step of that check", true},
+    {"note", "KEY=VALUE", "Put the operator, an order number or the like into the report", true},
+    {"key", "FILE", "The secret key that signs the report. By default, this machine's own", false},
+    {"hang-timeout", "T", "Give up on a step that completes no work for this long; 5m by default",
+     false},
+    {0},
+};
+
+static bool read_time(const struct arguments *arguments, const char *flag, double *seconds,
+                      struct error *error)
+{
+    const char *text = arguments_value(arguments, flag);
+    return text == NULL ||
+           ((parse_duration(text, seconds, error) || error_wrap(error, "--%s", flag)) &&
+            (*seconds > 0 || error_set(error, "--%s must be more than 0", flag)));
+}
+
+static bool read_profile(const struct arguments *arguments, struct profile *profile,
+                         struct error *error)
+{
+    struct name_list settings = arguments_values(arguments, "set");
+    double duration = 0;
+    bool ok = read_time(arguments, "duration", &duration, error) &&
+              profile_load(arguments_operand(arguments), profile, error) &&
+              profile_set_options(profile, &settings, error) &&
+              (duration == 0 || profile_scale(profile, duration, error));
+    name_list_free(&settings);
+    return ok;
+}
+
+static bool read_note(json_t *notes, char *text, struct error *error)
+{
+    char *value = strchr(text, '=');
+    if (value == NULL || value == text) {
+        return error_set(error, "--note '%.60s' is not KEY=VALUE, such as order=4711", text);
+    }
+    if (strlen(text) > NOTE_BYTES_LIMIT || json_object_size(notes) >= NOTE_LIMIT) {
+        return error_set(error, "a run takes up to %u notes of %u bytes", NOTE_LIMIT,
+                         NOTE_BYTES_LIMIT);
+    }
+    *value++ = '\0';
+    size_t before = json_object_size(notes);
+    put_text(notes, text, value);
+    return json_object_size(notes) > before || error_set(error, "--note '%.60s' is given twice", text);
+}
+
+static void add_own_file(struct request *request, const char *path)
+{
+    char *real = path != NULL ? realpath(path, NULL) : NULL;
+    if (real != NULL) {
+        name_list_add(&request->own_files, real);
+    }
+    free(real);
+}
+
+static bool read_repeating(const struct arguments *arguments, struct request *request,
+                           struct error *error)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < arguments->flags.count; i++) {
+        const char *flag = arguments->flags.names[i];
+        char *value = must_copy(arguments->values.names[i]);
+        if (text_equal(flag, "note")) {
+            ok = read_note(request->notes, value, error);
+        } else if (text_equal(flag, "destroy") && value[0] == '@') {
+            ok = id_list_read(value + 1, &request->destroy, error);
+            add_own_file(request, value + 1);
+        } else if (text_equal(flag, "destroy")) {
+            name_list_add(&request->destroy, value);
+        }
+        free(value);
+    }
+    request->disks = arguments_values(arguments, "disk");
+    request->tapes = arguments_values(arguments, "tape");
+    request->directories = arguments_values(arguments, "dir");
+    return ok;
+}
+
+static void name_run(struct request *request)
+{
+    randombytes_buf(&request->run, sizeof request->run);
+    char date[32] = "";
+    struct tm now;
+    if (gmtime_r(&(time_t){time(NULL)}, &now) != NULL) {
+        (void)strftime(date, sizeof date, "%Y%m%d-%H%M%S", &now);
+    }
+    request->name = phrase_printf("%s-%.40s-%06" PRIx64, date,
+                                  safe_file_name(request->profile.name).text, request->run >> 40);
+}
+
+static bool choose_folder(const char *out, struct request *request, struct error *error)
+{
+    char *entry = text_printf("runs/%s", request->name.text);
+    char *path = out != NULL ? must_copy(out) : state_path(entry, error);
+    free(entry);
+    if (path == NULL) {
+        return false;
+    }
+    char *here = path[0] != '/' ? realpath(".", NULL) : NULL;
+    request->folder = here != NULL ? text_printf("%s/%s", here, path) : must_copy(path);
+    free(here);
+    free(path);
+    return folder_is_new(request->folder, error);
+}
+
+bool request_read(const struct arguments *arguments, struct request *request, struct error *error)
+{
+    *request = (struct request){
+        .destroy_existing_data = arguments_has(arguments, "destroy-existing-data"),
+        .notes = json_object(),
+        .hang_seconds = DEFAULT_HANG_SECONDS,
+        .key = arguments_value(arguments, "key"),
+    };
+    if (!read_profile(arguments, &request->profile, error) ||
+        !read_time(arguments, "hang-timeout", &request->hang_seconds, error) ||
+        !read_repeating(arguments, request, error)) {
+        return false;
+    }
+    if (request->hang_seconds < 2) {
+        return error_set(error, "--hang-timeout must be at least 2s: steps report once a second");
+    }
+    if (request->destroy_existing_data && request->destroy.count == 0) {
+        return error_set(error, "--destroy-existing-data needs a --destroy that names the target");
+    }
+    char *default_key = state_path(DEFAULT_KEY_NAME, &(struct error){0});
+    add_own_file(request, default_key);
+    free(default_key);
+    add_own_file(request, request->key);
+    for (size_t i = 0; i < request->profile.files.count; i++) {
+        add_own_file(request, request->profile.files.names[i]);
+    }
+    name_run(request);
+    return choose_folder(arguments_value(arguments, "out"), request, error);
+}
+
+void request_free(struct request *request)
+{
+    profile_free(&request->profile);
+    name_list_free(&request->disks);
+    name_list_free(&request->tapes);
+    name_list_free(&request->directories);
+    name_list_free(&request->destroy);
+    name_list_free(&request->own_files);
+    json_decref(request->notes);
+    free(request->folder);
+}
+
+char *request_nearest_folder(const struct request *request)
+{
+    char *path = must_copy(request->folder);
+    while (access(path, F_OK) != 0 && strchr(path + 1, '/') != NULL) {
+        *strrchr(path, '/') = '\0';
+    }
+    if (access(path, F_OK) != 0) {
+        path[1] = '\0';
+    }
+    return path;
+}

@@ -1,0 +1,31 @@
+/* What the command line of `run` or `plan` asks for, read and checked. */
+#ifndef QUALIFY_PLAN_REQUEST_H
+#define QUALIFY_PLAN_REQUEST_H
+
+#include "qualify/command.h"
+#include "qualify/profile/profile.h"
+
+struct request {
+    struct profile profile;
+    struct name_list disks, tapes, directories;
+    struct name_list destroy; /* with each @FILE read */
+    bool destroy_existing_data;
+    json_t *notes;
+    double hang_seconds;
+    uint64_t run;        /* random */
+    struct phrase name;  /* in the state directory */
+    char *folder;        /* absolute; absent or empty */
+    const char *key;     /* NULL for the default */
+    struct name_list own_files; /* the real paths of the files that this run reads */
+};
+
+extern const struct flag request_flags[];
+
+/* Changes nothing. Release the request in every case. */
+bool request_read(const struct arguments *arguments, struct request *request, struct error *error);
+void request_free(struct request *request);
+
+/* The longest part of the run folder's path that exists; the caller frees it. */
+char *request_nearest_folder(const struct request *request) NEVER_NULL;
+
+#endif

@@ -1,0 +1,114 @@
+#include "qualify/state.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "reports/journal/line.h"
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+char *state_path(const char *name, struct error *error)
+{
+    if (setting("QUALIFY_STATE_DIR") != NULL) {
+        return text_printf("%s/%s", setting("QUALIFY_STATE_DIR"), name);
+    }
+    if (geteuid() == 0) {
+        return text_printf("/var/lib/qualify/%s", name);
+    }
+    if (setting("XDG_STATE_HOME") != NULL) {
+        return text_printf("%s/qualify/%s", setting("XDG_STATE_HOME"), name);
+    }
+    if (setting("HOME") != NULL) {
+        return text_printf("%s/.local/state/qualify/%s", setting("HOME"), name);
+    }
+    error_format(error, 0, "there is no home folder for runs and keys; set QUALIFY_STATE_DIR");
+    return NULL;
+}
+
+bool state_add_run(const char *name, const char *folder, struct error *error)
+{
+    char *runs = state_path("runs", error);
+    if (runs == NULL) {
+        return false;
+    }
+    char *entry = text_printf("%s/%s", runs, name);
+    char *relative = text_printf("runs/%s", name);
+    char *latest = state_path("latest", error);
+    char *next = text_printf("%s.%s", latest, name);
+    bool ok = directory_create(runs, 0777, error) &&
+              (((symlink(folder, entry) == 0 || errno == EEXIST) && symlink(relative, next) == 0 &&
+                rename(next, latest) == 0) ||
+               error_errno(error, errno, "cannot list the run in %s", runs)) &&
+              file_sync_parent(entry, error) && file_sync_parent(latest, error);
+    free(next);
+    free(latest);
+    free(relative);
+    free(entry);
+    free(runs);
+    return ok;
+}
+
+/* NULL unless it holds a journal. */
+static char *resolve_run(const char *path)
+{
+    char *journal = text_printf("%s/" JOURNAL_NAME, path);
+    struct stat status;
+    char *folder = stat(journal, &status) == 0 ? realpath(path, NULL) : NULL;
+    free(journal);
+    return folder;
+}
+
+bool state_list_runs(struct name_list *folders, struct error *error)
+{
+    char *runs = state_path("runs", error);
+    struct name_list names = {0};
+    struct error failure = {0};
+    bool ok = runs != NULL && (directory_list(runs, &names, &failure) || failure.code == ENOENT ||
+                               error_set(error, "%s", failure.message));
+    for (size_t i = 0; ok && i < names.count; i++) {
+        char *entry = text_printf("%s/%s", runs, names.names[i]);
+        char *folder = resolve_run(entry);
+        if (folder != NULL) {
+            name_list_add(folders, folder);
+        }
+        free(folder);
+        free(entry);
+    }
+    name_list_free(&names);
+    free(runs);
+    return ok;
+}
+
+char *state_find_run(const char *name, struct error *error)
+{
+    char *folder = name != NULL ? resolve_run(name) : NULL;
+    int code = errno;
+    bool exists = name != NULL && access(name, F_OK) == 0;
+    if (folder == NULL && !exists && (name == NULL || strchr(name, '/') == NULL)) {
+        char *relative = name != NULL ? text_printf("runs/%s", name) : must_copy("latest");
+        char *entry = state_path(relative, &(struct error){0});
+        folder = entry != NULL ? resolve_run(entry) : NULL;
+        free(entry);
+        free(relative);
+    }
+    if (folder != NULL) {
+        return folder;
+    }
+    if (name == NULL) {
+        error_format(error, 0, "there is no latest run; name a run folder");
+        error->code = ENOENT;
+    } else if (exists && code != EACCES) {
+        error_format(error, 0, "%s is not a run folder: it has no " JOURNAL_NAME, name);
+    } else {
+        error_format(error, code, "cannot open the run %s", name);
+    }
+    return NULL;
+}

@@ -1,0 +1,17 @@
+/* The state directory: the default key pair, and every run, or a link to one made with --out. */
+#ifndef QUALIFY_STATE_H
+#define QUALIFY_STATE_H
+
+#include "lib/files.h"
+
+/* The path of `name` in it, to be freed; NULL on error. Creates nothing. */
+char *state_path(const char *name, struct error *error);
+
+/* Lists the run under `name`, and makes it the latest. */
+bool state_add_run(const char *name, const char *folder, struct error *error);
+/* The runs' folders, oldest first. */
+bool state_list_runs(struct name_list *folders, struct error *error);
+/* The absolute path of a run, to be freed. `name` is a folder, a listed name, or NULL for the latest. */
+char *state_find_run(const char *name, struct error *error);
+
+#endif

@@ -1,0 +1,12 @@
+/* What was not tested. `gaps` is an object keyed by the text, so that 24 disks share one entry. */
+#ifndef REPORTS_GAPS_H
+#define REPORTS_GAPS_H
+
+#include "reports/summary.h"
+
+/* `job` names the part, and may be NULL. */
+void gaps_add(json_t *gaps, const char *what, const char *why, const struct job *job);
+/* From an array or object of entries with `what` and `why`. */
+void gaps_add_all(json_t *gaps, json_t *entries, const struct job *job);
+
+#endif
