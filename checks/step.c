@@ -244,8 +244,8 @@ json_t *step_last_checkpoint(struct step *step)
 
 char *step_scratch_directory(struct step *step, struct error *error)
 {
-    char *path = text_printf("%s/" SCRATCH_PREFIX "%016" PRIx64 "-%" PRIu32, step->setup.target.path,
-                             step->setup.run, step->setup.number);
+    char *path = text_printf("%s/" SCRATCH_PREFIX "%016" PRIx64 "-%" PRIu32,
+                             step->setup.target.path, step->setup.run, step->setup.number);
     json_t *event = step_event("scratch");
     put_text(event, "path", path);
     bool ok = emit_and_sync(step, event) || error_set(error, "the journal cannot be written");

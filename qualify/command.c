@@ -22,7 +22,8 @@ static const struct flag *find_flag(const struct command *command, const char *n
         }
     }
     if (suggestion.best != NULL) {
-        error_format(error, 0, "unknown flag '--%.60s'; did you mean '--%s'?", name, suggestion.best);
+        error_format(error, 0, "unknown flag '--%.60s'; did you mean '--%s'?", name,
+                     suggestion.best);
     } else {
         error_format(error, 0, "unknown flag '--%.60s'; see `qualify %s --help`", name,
                      command->name);
@@ -77,7 +78,8 @@ bool arguments_parse(const struct command *command, char **words, struct argumen
     }
     if (arguments->operands.count > command->most) {
         return error_set(error, "unexpected '%.200s'; usage: qualify %s %s",
-                         arguments->operands.names[command->most], command->name, command->operands);
+                         arguments->operands.names[command->most], command->name,
+                         command->operands);
     }
     return arguments->operands.count >= command->fewest ||
            error_set(error, "usage: qualify %s %s; see `qualify %s --help`", command->name,

@@ -13,8 +13,8 @@ struct flag {
     bool repeats;
 };
 
-#define JSON_FLAG                                           \
-    {                                                       \
+#define JSON_FLAG                                          \
+    {                                                      \
         .name = "json", .help = "Print JSON, for programs" \
     }
 

@@ -19,9 +19,10 @@ static bool load_or_create(const char *path, struct secret_key *key, struct erro
     char *public_path = key_public_path(path);
     bool has_public = access(public_path, F_OK) == 0;
     /* A public key alone means that the secret was lost or moved: the load below says so. */
-    bool ok = (has_public || access(path, F_OK) == 0 || key_pair_create(path, public_path, error)) &&
-              secret_key_load(path, key, error) &&
-              (access(public_path, F_OK) == 0 || public_key_save(public_path, &key->public_key, error));
+    bool ok =
+        (has_public || access(path, F_OK) == 0 || key_pair_create(path, public_path, error)) &&
+        secret_key_load(path, key, error) &&
+        (access(public_path, F_OK) == 0 || public_key_save(public_path, &key->public_key, error));
     free(public_path);
     return ok;
 }

@@ -11,7 +11,8 @@ char *state_path(const char *name, struct error *error);
 bool state_add_run(const char *name, const char *folder, struct error *error);
 /* The runs' folders, oldest first. */
 bool state_list_runs(struct name_list *folders, struct error *error);
-/* The absolute path of a run, to be freed. `name` is a folder, a listed name, or NULL for the latest. */
+/* The absolute path of a run, to be freed. `name` is a folder, a listed name, or NULL for the
+ * latest. */
 char *state_find_run(const char *name, struct error *error);
 
 #endif

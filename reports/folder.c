@@ -138,8 +138,9 @@ bool folder_is_signed(const char *folder)
 static bool remove_file(const char *folder, const char *name, struct error *error)
 {
     char *path = text_printf("%s/%s", folder, name);
-    bool ok = unlink(path) == 0 ? file_sync_parent(path, error)
-                                : errno == ENOENT || error_errno(error, errno, "cannot remove %s", path);
+    bool ok = unlink(path) == 0
+                  ? file_sync_parent(path, error)
+                  : errno == ENOENT || error_errno(error, errno, "cannot remove %s", path);
     free(path);
     return ok;
 }
@@ -147,7 +148,8 @@ static bool remove_file(const char *folder, const char *name, struct error *erro
 bool folder_reopen(const char *folder, struct error *error)
 {
     bool ok = remove_file(folder, SIGNATURE_NAME, error) && remove_file(folder, SUMS_NAME, error);
-    for (const struct report_format *format = report_formats; ok && format->name != NULL; format++) {
+    for (const struct report_format *format = report_formats; ok && format->name != NULL;
+         format++) {
         ok = format->file == NULL || remove_file(folder, format->file, error);
     }
     return ok;

@@ -195,10 +195,11 @@ json_t *report_build(const struct summary *summary)
     }
     put_count(report, "format", REPORT_FORMAT);
     put_text(report, "verdict", verdict_name(verdict_of(summary, findings)));
-    static const char *const given[] = {"run", "version", "host", "system", "notes", "key_id"};
+    static const char *const given[] = {"run", "version", "host", "system", "notes"};
     for (size_t i = 0; i < COUNT_OF(given); i++) {
         share(report, summary->start, given[i]);
     }
+    share(report, summary->supervisor, "key_id");
     share(report, summary->plan, "profile");
     put_text(report, "started", get_text(summary->start, "time"));
     put_text(report, "ended", summary->last_time.text);

@@ -61,6 +61,10 @@ static void resume_run(struct summary *summary, json_t *record)
     keep(&summary->end, NULL);
     summary->accounted_for = false;
     json_object_clear(summary->quarantined);
+    const json_t *stuck = json_object_get(record, "quarantined");
+    for (size_t i = 0; i < json_array_size(stuck); i++) {
+        put_bool(summary->quarantined, text_of(json_array_get(stuck, i)), true);
+    }
     /* Drives come back under other names. */
     json_t *targets = json_object_get(record, "targets");
     if (json_array_size(targets) == json_array_size(json_object_get(summary->plan, "targets"))) {
@@ -236,9 +240,9 @@ void summary_free(struct summary *summary)
 {
     for (size_t i = 0; i < summary->job_count; i++) {
         const struct job *job = &summary->jobs[i];
-        json_t *const values[] = {job->start, job->end,          job->progress,       job->scratch,
-                                  job->measurements, job->earlier_totals, job->series,
-                                  job->tables,       job->evidence,       job->not_tested};
+        json_t *const values[] = {
+            job->start,          job->end,    job->progress, job->scratch,  job->measurements,
+            job->earlier_totals, job->series, job->tables,   job->evidence, job->not_tested};
         release(values, COUNT_OF(values));
     }
     free(summary->jobs);

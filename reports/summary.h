@@ -18,7 +18,7 @@ struct job {
     unsigned attempts;
     double first_started, last_heard; /* in seconds of the run */
     double earlier_seconds, seconds;  /* of work in earlier attempts and in this one, less pauses */
-    bool failed;                               /* it made a failing finding */
+    bool failed;                      /* it made a failing finding */
 
     json_t *start;    /* the latest step_start record, or NULL */
     json_t *end;      /* the step_end record, or NULL */

@@ -120,6 +120,9 @@ static void add_parts(json_t *parts, struct buffer *text)
 
 static void add_run(json_t *report, struct buffer *text)
 {
+    if (json_object_get(report, "run") == NULL) {
+        return;
+    }
     json_t *rows = json_array();
     LAYOUT_ROW(rows, "run", get_text(report, "run"));
     LAYOUT_ROW(rows, "started", get_text(report, "started"));

@@ -26,7 +26,7 @@ static bool is_used(const json_t *plan, size_t number)
 static bool claim(struct claims *claims, const json_t *drive, struct error *error)
 {
     const char *id = get_text(drive, get_bool(drive, "ambiguous") ? "path" : "id");
-    struct phrase name = phrase_printf("%016" PRIx64, (uint64_t)stamp_device(id));
+    struct phrase name = phrase_printf("%08" PRIx32 " %.70s", stamp_device(id), id);
     struct error failure;
     for (int tries = 0; tries < TRIES; tries++) {
         int fd = os_claim_name(name.text, &failure);

@@ -28,7 +28,8 @@ static void add_stage(const struct summary *summary, size_t number, struct buffe
     const json_t *stage = json_array_get(json_object_get(summary->plan, "stages"), number - 1);
     if (json_array_size(rows) > 0) {
         buffer_printf(text, "\n");
-        layout_line(text, "%s%s", number > 0 ? phrase_printf("Stage %zu: ", number).text : "Watches",
+        layout_line(text, "%s%s",
+                    number > 0 ? phrase_printf("Stage %zu: ", number).text : "Watches",
                     get_text(stage, "name"));
     }
     layout_table(text, 2, rows);
@@ -42,7 +43,8 @@ static void add_erasures(const struct summary *summary, struct buffer *text)
             put(erased, get_text(job->plan, "target"), json_incref(job_target(summary, job)));
         }
     }
-    layout_line(text, json_object_size(erased) > 0 ? "Will be ERASED:" : "No drive will be erased.");
+    layout_line(text,
+                json_object_size(erased) > 0 ? "Will be ERASED:" : "No drive will be erased.");
     const char *id = NULL;
     json_t *target = NULL;
     json_object_foreach (erased, id, target) {

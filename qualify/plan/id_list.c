@@ -8,8 +8,8 @@
 #define MOST_IDS 4096U
 
 /* Spaces and invisible marks that come along when a serial is copied from a web page. */
-static const char *const padding[] = {" ",        "\t",           ",",            ";",           "\"", "'",
-                                      "\xc2\xa0", "\xe2\x80\x8b", "\xe2\x80\xaf", "\xef\xbb\xbf"};
+static const char *const padding[] = {
+    " ", "\t", ",", ";", "\"", "'", "\xc2\xa0", "\xe2\x80\x8b", "\xe2\x80\xaf", "\xef\xbb\xbf"};
 
 static char *strip(char *text)
 {
@@ -46,14 +46,15 @@ bool id_list_read(const char *path, struct name_list *ids, struct error *error)
     for (char *rest = text.data; ok && rest != NULL; number++) {
         char *line = strsep(&rest, "\n");
         if (strlen(line) >= 4096) {
-            ok = error_set(error, "%s:%zu: the line is too long for a serial or path", path, number);
+            ok =
+                error_set(error, "%s:%zu: the line is too long for a serial or path", path, number);
             break;
         }
         cut_comment(line);
         line = strip(line);
         if (line[0] != '/' && strpbrk(line, ",;\t") != NULL) {
-            ok = error_set(error, "%s:%zu: '%.60s' has several columns; give one serial a line", path,
-                           number, line);
+            ok = error_set(error, "%s:%zu: '%.60s' has several columns; give one serial a line",
+                           path, number, line);
         } else if (ids->count >= MOST_IDS) {
             ok = error_set(error, "%s lists more than %u drives", path, MOST_IDS);
         } else if (line[0] != '\0') {

@@ -57,7 +57,8 @@ static void add_step(struct planner *planner, json_t *jobs, const struct placeme
     }
 }
 
-static bool estimate(const struct planner *planner, json_t *job, double duration, struct error *error)
+static bool estimate(const struct planner *planner, json_t *job, double duration,
+                     struct error *error)
 {
     const struct check *check = check_find(get_text(job, "check"), error);
     void *config = check_config(check, json_object_get(job, "options"), error);
@@ -67,7 +68,8 @@ static bool estimate(const struct planner *planner, json_t *job, double duration
     duration = check->load || check->watch ? duration : 0;
     struct step_plan plan = {0};
     if (check->plan != NULL && json_object_get(job, "target_number") != NULL) {
-        check->plan(config, &planner->targets.items[get_count(job, "target_number")], duration, &plan);
+        check->plan(config, &planner->targets.items[get_count(job, "target_number")], duration,
+                    &plan);
     }
     options_free(&check->options, config);
     put_real(job, "duration", duration);

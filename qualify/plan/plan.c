@@ -29,8 +29,9 @@ void plan_add_gap(json_t *plan, const char *what, const char *why)
 void job_settle(json_t *job, bool absent, const char *reason)
 {
     json_t *end = put(job, "settled", json_object());
-    put_text(end, "verdict",
-             verdict_name(absent && get_bool(job, "optional") ? VERDICT_SKIPPED : VERDICT_INCOMPLETE));
+    put_text(
+        end, "verdict",
+        verdict_name(absent && get_bool(job, "optional") ? VERDICT_SKIPPED : VERDICT_INCOMPLETE));
     put_text(end, "reason", reason);
 }
 
@@ -51,10 +52,10 @@ static void list_what_is_left_out(const struct planner *planner)
     for (size_t i = 1; i < planner->named; i++) {
         const struct target *target = &planner->targets.items[i];
         if (!profile_takes(&planner->request->profile, target->kind, false)) {
-            plan_add_gap(planner->plan, target->id,
-                         phrase_printf("the profile has no step for a %s",
-                                       target_kind_name(target->kind))
-                             .text);
+            plan_add_gap(
+                planner->plan, target->id,
+                phrase_printf("the profile has no step for a %s", target_kind_name(target->kind))
+                    .text);
         }
     }
     struct buffer subjects = {0};

@@ -58,7 +58,8 @@ static void take_result(json_t *job, const json_t *result, json_t *refusals, jso
 }
 
 /* Gives the index after the step's last job. */
-static size_t probe_step(const struct planner *planner, size_t next, json_t *refusals, json_t *silent)
+static size_t probe_step(const struct planner *planner, size_t next, json_t *refusals,
+                         json_t *silent)
 {
     const json_t *jobs = json_object_get(planner->plan, "jobs");
     json_t *memory = json_object_get(planner->plan, "memory");
@@ -72,7 +73,8 @@ static size_t probe_step(const struct planner *planner, size_t next, json_t *ref
             job_settle(job, false, get_text(silent, target));
         } else if (json_object_get(job, "settled") == NULL &&
                    json_object_get(refusals, target) == NULL) {
-            append(tasks, task_step("probe", planner->plan, append(probed, json_incref(job)), memory));
+            append(tasks,
+                   task_step("probe", planner->plan, append(probed, json_incref(job)), memory));
         }
     }
     json_t *results = batch_run(tasks, planner->request->hang_seconds);
@@ -103,7 +105,8 @@ bool planner_probe(struct planner *planner, struct error *error)
     json_object_foreach (refusals, target, reason) {
         print_notice("qualify: refusing %s: %s", target, text_of(reason));
     }
-    bool ok = json_object_size(refusals) == 0 || error_set(error, "nothing ran, and nothing was written");
+    bool ok =
+        json_object_size(refusals) == 0 || error_set(error, "nothing ran, and nothing was written");
     json_decref(refusals);
     json_decref(silent);
     return ok;

@@ -18,19 +18,23 @@
 #define NOTE_BYTES_LIMIT 4096U
 
 const struct flag request_flags[] = {
-    {"out", "DIR", "The run folder, new or empty. By default it is under the state directory", false},
+    {"out", "DIR", "The run folder, new or empty. By default it is under the state directory",
+     false},
     {"disk", "DEV",
      "A disk to test, by path, serial or WWN. If no disk is named, disk steps take every disk, "
      "read-only",
      true},
     {"tape", "DEV", "A tape drive to test, by path, serial or WWN", true},
-    {"dir", "PATH", "A folder on a file system to test. By default, the one that holds the run", true},
+    {"dir", "PATH", "A folder on a file system to test. By default, the one that holds the run",
+     true},
     {"destroy", "ID",
-     "Select a disk or tape drive, and consent to overwriting it. ID is a serial or WWN, a path for "
+     "Select a disk or tape drive, and consent to overwriting it. ID is a serial or WWN, a path "
+     "for "
      "a target that has neither, or @FILE for a list of them",
      true},
     {"destroy-existing-data", NULL,
-     "Consent as well to overwriting a partition table, file system, RAID member or tape data", false},
+     "Consent as well to overwriting a partition table, file system, RAID member or tape data",
+     false},
     {"duration", "T", "Scale the timed stages so that they add up to T, such as 12h", false},
     {"set", "CHECK.OPTION=VALUE", "Override an option in every step of that check", true},
     {"note", "KEY=VALUE", "Put the operator, an order number or the like into the report", true},
@@ -75,7 +79,8 @@ static bool read_note(json_t *notes, char *text, struct error *error)
     *value++ = '\0';
     size_t before = json_object_size(notes);
     put_text(notes, text, value);
-    return json_object_size(notes) > before || error_set(error, "--note '%.60s' is given twice", text);
+    return json_object_size(notes) > before ||
+           error_set(error, "--note '%.60s' is given twice", text);
 }
 
 static void add_own_file(struct request *request, const char *path)

@@ -12,10 +12,10 @@ struct request {
     bool destroy_existing_data;
     json_t *notes;
     double hang_seconds;
-    uint64_t run;        /* random */
-    struct phrase name;  /* in the state directory */
-    char *folder;        /* absolute; absent or empty */
-    const char *key;     /* NULL for the default */
+    uint64_t run;               /* random */
+    struct phrase name;         /* in the state directory */
+    char *folder;               /* absolute; absent or empty */
+    const char *key;            /* NULL for the default */
     struct name_list own_files; /* the real paths of the files that this run reads */
 };
 

@@ -57,8 +57,10 @@ static bool find_by_path(const struct planner *planner, const struct naming *nam
                                 "one of them at a time");
     }
     if (found->serial[0] != '\0' || found->wwn[0] != '\0') {
-        return error_set(error, "device names move, so consent needs the serial or WWN. Check it on "
-                                "the drive's label; at this moment it is %s", found->id);
+        return error_set(error,
+                         "device names move, so consent needs the serial or WWN. Check it on "
+                         "the drive's label; at this moment it is %s",
+                         found->id);
     }
     for (size_t i = 0; i < planner->request->own_files.count; i++) {
         if (text_equal(planner->request->own_files.names[i], found->path)) {
@@ -79,8 +81,10 @@ static bool find(const struct planner *planner, const struct naming *naming, str
             continue;
         }
         if (found->kind != TARGET_HOST) {
-            return error_set(error, "it is ambiguous: %s and %s both give it. Name a WWN, or attach "
-                                    "one of them at a time", found->path, drive->path);
+            return error_set(error,
+                             "it is ambiguous: %s and %s both give it. Name a WWN, or attach "
+                             "one of them at a time",
+                             found->path, drive->path);
         }
         *found = *drive;
     }
@@ -125,7 +129,8 @@ static bool take_name(struct planner *planner, const struct naming *naming, stru
         return error_set(error, "no drive has that serial, WWN or path; %s",
                          listing[0] != '\0' ? listing : "`qualify list` shows them");
     }
-    if (naming->role != ROLE_DESTROY && (found.kind == TARGET_TAPE) != (naming->role == ROLE_TAPE)) {
+    if (naming->role != ROLE_DESTROY &&
+        (found.kind == TARGET_TAPE) != (naming->role == ROLE_TAPE)) {
         return error_set(error, "it is a %s; use --%s", target_kind_name(found.kind),
                          target_kind_name(found.kind));
     }
@@ -198,7 +203,8 @@ static bool take_defaults(struct planner *planner, struct error *error)
             select_target(planner, &planner->drives.items[i]);
         }
     }
-    if (planner->request->directories.count > 0 || !profile_takes(profile, TARGET_DIRECTORY, false)) {
+    if (planner->request->directories.count > 0 ||
+        !profile_takes(profile, TARGET_DIRECTORY, false)) {
         return true;
     }
     char *path = request_nearest_folder(planner->request);

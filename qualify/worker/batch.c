@@ -37,7 +37,8 @@ static void start(struct pool *pool, json_t *task, json_t *result)
 
 json_t *batch_run(json_t *tasks, double hang_seconds)
 {
-    struct pool pool = {.on_event = keep_event, .on_end = keep_result, .hang_seconds = hang_seconds};
+    struct pool pool = {
+        .on_event = keep_event, .on_end = keep_result, .hang_seconds = hang_seconds};
     json_t *results = json_array();
     if (results == NULL) {
         out_of_memory();

@@ -78,8 +78,9 @@ static void await_news(struct pool *pool, double seconds)
     struct pollfd *waits = must_alloc(2 * count + 1, sizeof *waits);
     for (size_t i = 0; i < count; i++) {
         const struct worker *worker = pool->workers[i];
-        waits[2 * i] = (struct pollfd){.fd = worker->channel.fd,
-                                       .events = worker->output.length > 0 ? POLLIN | POLLOUT : POLLIN};
+        waits[2 * i] =
+            (struct pollfd){.fd = worker->channel.fd,
+                            .events = worker->output.length > 0 ? POLLIN | POLLOUT : POLLIN};
         waits[2 * i + 1] = (struct pollfd){.fd = worker->errors, .events = POLLIN};
         /* It is about to exit, and no descriptor will say when. */
         if (worker->channel.fd < 0) {

@@ -1,4 +1,5 @@
-/* The supervisor's side of its workers. Nothing here waits for one. A process has one pool at a time. */
+/* The supervisor's side of its workers. Nothing here waits for one. A process has one pool at a
+ * time. */
 #ifndef QUALIFY_WORKER_POOL_H
 #define QUALIFY_WORKER_POOL_H
 
@@ -47,7 +48,8 @@ struct pool {
     struct worker **workers;
     size_t count;
     bool hurried;
-    double clock; /* stands still while this process does not run, so that nobody is blamed for it */
+    double
+        clock; /* stands still while this process does not run, so that nobody is blamed for it */
     double last_turn;
 };
 

@@ -105,7 +105,8 @@ static void describe_end(const struct worker *worker, struct buffer *reason)
     if (worker->channel.garbled) {
         buffer_printf(reason, "qualify's worker sent something unreadable");
     } else if (worker->hung) {
-        buffer_printf(reason, "no work was completed for %s", format_duration(worker->patience).text);
+        buffer_printf(reason, "no work was completed for %s",
+                      format_duration(worker->patience).text);
     } else if (worker->pressure >= PRESSURE_KILLED) {
         buffer_printf(reason, "the worker did not stop when asked");
     } else if (WIFSIGNALED(worker->status) && WTERMSIG(worker->status) == SIGKILL) {

@@ -118,7 +118,8 @@ static enum outcome do_step(struct service *service, json_t *task, bool probe, s
     const json_t *job = json_object_get(task, "job");
     const struct check *check = check_find(get_text(job, "check"), error);
     struct step_setup setup = {
-        .config = check != NULL ? check_config(check, json_object_get(job, "options"), error) : NULL,
+        .config =
+            check != NULL ? check_config(check, json_object_get(job, "options"), error) : NULL,
         .run = get_hex(task, "run"),
         .number = (uint32_t)get_count(job, "step"),
         .duration = get_real(task, "duration"),

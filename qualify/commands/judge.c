@@ -1,0 +1,160 @@
+/* Saved output, put through a check's own rules and the verdict of a live run. */
+#include "checks/step_host.h"
+#include "lib/encoding.h"
+#include "lib/units.h"
+#include "qualify/command.h"
+#include "qualify/plan/planner.h"
+#include "reports/render.h"
+#include "reports/report.h"
+
+#define FILE_LIMIT (256 * MIB)
+
+struct hearing {
+    const struct profile *profile; /* without stages if none was named */
+    json_t *jobs;
+    json_t *records;
+};
+
+static const struct check *recognise(const struct saved_output *file, struct error *error)
+{
+    for (const struct check *const *check = all_checks; *check != NULL; check++) {
+        if ((*check)->recognise != NULL && (*check)->recognise(file)) {
+            return *check;
+        }
+    }
+    error_format(error, 0, "%s is %s", file->name,
+                 file->bytes->length == 0 ? "empty"
+                                          : "not the output of `smartctl --json -x` or `lspci "
+                                            "-xxxx`, a kernel log or an SMBIOS dump");
+    return NULL;
+}
+
+static const struct node *options_for(const struct profile *profile, const struct check *check)
+{
+    for (size_t number = 0; number <= profile->stage_count; number++) {
+        const struct profile_stage *stage = profile_stage(profile, number);
+        for (size_t i = 0; i < stage->count; i++) {
+            if (stage->steps[i].check == check) {
+                return stage->steps[i].options;
+            }
+        }
+    }
+    return NULL;
+}
+
+static void keep_event(void *context, json_t *event)
+{
+    struct hearing *hearing = context;
+    put_count(event, "job", json_array_size(hearing->jobs));
+    if (text_equal(get_text(event, "type"), "evidence")) {
+        json_decref(event);
+    } else {
+        append(hearing->records, event);
+    }
+}
+
+static bool judge_output(struct hearing *hearing, const struct saved_output *file,
+                         struct error *error)
+{
+    const struct check *check = recognise(file, error);
+    if (check == NULL) {
+        return false;
+    }
+    json_t *job = append(hearing->jobs, json_pack("{sisssi}", "stage", 1, "check", check->name,
+                                                  "job", (int)json_array_size(hearing->jobs) + 1));
+    put_text(job, "target", file->name);
+    put_text(job, "subject", file->name);
+    json_t *options =
+        put(job, "options", options_resolve(&check->options, options_for(hearing->profile, check)));
+    void *config = check_config(check, options, error);
+    if (config == NULL) {
+        return false;
+    }
+    struct step_setup setup = {.config = config, .emit = keep_event, .context = hearing};
+    TEXT_COPY(setup.target.id, file->name);
+    struct step *step = step_create(&setup);
+    struct error reason = {0};
+    bool done = check->judge(step, file, &reason) == OUTCOME_DONE;
+    step_flush(step);
+    step_destroy(step);
+    options_free(&check->options, config);
+    json_t *end = json_pack("{ssss}", "type", "step_end", "verdict",
+                            verdict_name(done ? VERDICT_PASS : VERDICT_INCOMPLETE));
+    put_text(end, "reason", done ? "" : reason.message);
+    keep_event(hearing, end);
+    return true;
+}
+
+static bool judge_file(struct hearing *hearing, const char *path, struct error *error)
+{
+    struct buffer bytes = {0};
+    struct buffer text = {0};
+    bool ok = file_read(text_equal(path, "-") ? "/dev/stdin" : path, FILE_LIMIT, &bytes, error);
+    bool is_text =
+        ok && encoding_decode_file(buffer_text(&bytes), bytes.length, &text, &(struct error){0});
+    ok = ok &&
+         judge_output(hearing,
+                      &(struct saved_output){path, &bytes, is_text ? buffer_text(&text) : NULL},
+                      error);
+    buffer_free(&text);
+    buffer_free(&bytes);
+    return ok;
+}
+
+static int pronounce(const struct hearing *hearing, bool json)
+{
+    json_t *plan =
+        json_pack("{sOs[{ss}]}", "jobs", hearing->jobs, "stages", "name", "saved output");
+    struct summary summary = summary_of_plan(plan);
+    append(hearing->records, json_pack("{ss}", "type", "run_end"));
+    for (size_t i = 0; i < json_array_size(hearing->records); i++) {
+        summary_apply(&summary, json_array_get(hearing->records, i));
+    }
+    json_t *report = report_build(&summary);
+    static const char *const of_live_runs[] = {"started", "ended", "seconds", "timeline",
+                                               "journal"};
+    for (size_t i = 0; i < COUNT_OF(of_live_runs); i++) {
+        json_object_del(report, of_live_runs[i]);
+    }
+    struct buffer text = {0};
+    (json ? render_json : render_text)(report, &text);
+    print_text(&text);
+    enum verdict verdict = report_verdict(report);
+    json_decref(report);
+    summary_free(&summary);
+    json_decref(plan);
+    return (int)verdict_exit_status(verdict);
+}
+
+static int judge(const struct arguments *arguments, struct error *error)
+{
+    struct profile profile = {0};
+    struct hearing hearing = {&profile, json_array(), json_array()};
+    const char *name = arguments_value(arguments, "profile");
+    bool ok = name == NULL || profile_load(name, &profile, error);
+    for (size_t i = 0; ok && i < arguments->operands.count; i++) {
+        ok = judge_file(&hearing, arguments->operands.names[i], error);
+    }
+    int status = ok ? pronounce(&hearing, arguments_has(arguments, "json")) : EXIT_NOTHING_RAN;
+    json_decref(hearing.jobs);
+    json_decref(hearing.records);
+    profile_free(&profile);
+    return status;
+}
+
+const struct command judge_command = {
+    .name = "judge",
+    .operands = "FILE...",
+    .fewest = 1,
+    .most = 10000,
+    .summary = "Judge saved smartctl output, kernel logs, PCI dumps and SMBIOS dumps",
+    .details =
+        "It tells them apart by content, and applies the rules of a live run. A FILE may hold up "
+        "to 256 MiB; - is standard input. The exit status is the verdict.",
+    .flags = {(const struct flag[]){
+        {"profile", "PROFILE",
+         "Take limits and expectations from the profile's first step of each check", false},
+        JSON_FLAG,
+        {0}}},
+    .run = judge,
+};

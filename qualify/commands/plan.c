@@ -1,0 +1,58 @@
+#include "qualify/plan/plan.h"
+
+#include "qualify/key.h"
+#include "qualify/run/detach.h"
+#include "reports/summary.h"
+
+static bool check_key(const char *path, struct error *error)
+{
+    struct secret_key key;
+    bool ok = path == NULL || key_load(path, &key, error);
+    secret_key_wipe(&key);
+    return ok;
+}
+
+static void print_plan(json_t *plan, bool json)
+{
+    if (json) {
+        struct summary summary = summary_of_plan(plan);
+        put_real(plan, "seconds", summary_seconds_left(&summary));
+        summary_free(&summary);
+        json_object_del(plan, "memory");
+        print_json(json_incref(plan));
+    } else {
+        struct buffer text = {0};
+        plan_describe(plan, &text);
+        print_text(&text);
+    }
+}
+
+static int plan_profile(const struct arguments *arguments, struct error *error)
+{
+    struct request request;
+    struct claims claims = {0};
+    json_t *plan = request_read(arguments, &request, error) && check_key(request.key, error)
+                       ? plan_make(&request, &claims, error)
+                       : NULL;
+    claims_release(&claims);
+    request_free(&request);
+    if (plan == NULL) {
+        return EXIT_NOTHING_RAN;
+    }
+    print_plan(plan, arguments_has(arguments, "json"));
+    json_decref(plan);
+    return EXIT_PASS;
+}
+
+const struct command plan_command = {
+    .name = "plan",
+    .operands = "PROFILE",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Show what a run would do, and change nothing",
+    .details =
+        "It takes the flags of `run`, and prints steps, targets, estimated times, what would be "
+        "erased and what cannot be observed. It refuses whatever `run` would refuse.",
+    .flags = {request_flags, (const struct flag[]){DETACH_FLAG, JSON_FLAG, {0}}},
+    .run = plan_profile,
+};

@@ -1,0 +1,30 @@
+#include "qualify/command.h"
+
+extern const struct command judge_command;
+extern const struct command keygen_command;
+extern const struct command list_command;
+extern const struct command plan_command;
+extern const struct command report_command;
+extern const struct command resume_command;
+extern const struct command run_command;
+extern const struct command sign_command;
+extern const struct command status_command;
+extern const struct command stop_command;
+extern const struct command verify_command;
+
+// clang-format off
+const struct command *const all_commands[] = {
+    &run_command,
+    &plan_command,
+    &list_command,
+    &status_command,
+    &stop_command,
+    &resume_command,
+    &report_command,
+    &judge_command,
+    &keygen_command,
+    &sign_command,
+    &verify_command,
+    NULL,
+};
+// clang-format on

@@ -1,0 +1,46 @@
+#include "reports/report.h"
+
+#include <stdlib.h>
+
+#include "qualify/command.h"
+#include "qualify/state.h"
+#include "reports/render.h"
+
+static int print_report(const struct arguments *arguments, struct error *error)
+{
+    const char *name = arguments_value(arguments, "format");
+    bool json = arguments_has(arguments, "json");
+    if (json && name != NULL && !name_equal(name, "json")) {
+        error_format(error, 0, "--json and --format %.60s ask for different things", name);
+        return EXIT_NOTHING_RAN;
+    }
+    const struct report_format *format = report_format_find(json           ? "json"
+                                                            : name != NULL ? name
+                                                                           : "text",
+                                                            error);
+    char *folder = format != NULL ? state_find_run(arguments_operand(arguments), error) : NULL;
+    json_t *report = folder != NULL ? report_load(folder, error) : NULL;
+    free(folder);
+    if (report == NULL) {
+        return EXIT_NOTHING_RAN;
+    }
+    struct buffer text = {0};
+    format->render(report, &text);
+    print_text(&text);
+    enum verdict verdict = report_verdict(report);
+    json_decref(report);
+    return (int)verdict_exit_status(verdict);
+}
+
+const struct command report_command = {
+    .name = "report",
+    .operands = "[RUN]",
+    .most = 1,
+    .summary = "Render a run's report again from its journal",
+    .details =
+        "RUN is a run folder, of a finished, running or dead run; the default is the latest. "
+        "The report goes to standard output, and the exit status is the run's verdict.",
+    .flags = {(const struct flag[]){
+        {"format", "F", "text, the default, or json", false}, JSON_FLAG, {0}}},
+    .run = print_report,
+};

@@ -1,0 +1,112 @@
+#include <errno.h>
+
+#include "qualify/key.h"
+#include "qualify/run/detach.h"
+#include "qualify/run/run.h"
+#include "qualify/state.h"
+
+/* A machine that crashes this often has made its point, and may never get to write a report. */
+#define MOST_BOOTS 3U
+
+static size_t count_boots(const struct summary *summary)
+{
+    size_t boots = 0;
+    for (size_t i = 0; i < json_array_size(summary->timeline); i++) {
+        boots += get_bool(json_array_get(summary->timeline, i), "new_boot");
+    }
+    return boots;
+}
+
+static bool was_stopped(const struct summary *summary)
+{
+    for (size_t i = json_array_size(summary->timeline); i-- > 0;) {
+        const json_t *record = json_array_get(summary->timeline, i);
+        if (record == summary->supervisor) {
+            return false;
+        }
+        if (text_equal(get_text(record, "type"), "stop")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int go_on(struct run *run, const struct journal_reader *reader,
+                 const struct arguments *arguments, struct error *error)
+{
+    const struct summary *summary = &run->summary;
+    bool at_boot = arguments_has(arguments, "at-boot");
+    bool is_signed = folder_is_signed(run->folder);
+    if (at_boot && is_signed && summary->end != NULL) {
+        return EXIT_PASS;
+    }
+    bool gives_up = at_boot && count_boots(summary) >= MOST_BOOTS;
+    bool stays_stopped = at_boot && was_stopped(summary);
+    bool has_work = summary->end == NULL || (summary_has_work_left(summary) && !at_boot);
+    const char *recorded = get_text(summary->supervisor, "key_file");
+    const char *key = arguments_value(arguments, "key");
+    key = key == NULL && recorded[0] != '\0' ? recorded : key;
+    if ((has_work || !is_signed) && !key_load(key, &run->key, error)) {
+        return EXIT_NOTHING_RAN;
+    }
+    bool detach = has_work && arguments_has(arguments, "detach");
+    int parent = detach ? detach_fork(error) : -1;
+    if (detach && parent < 0) {
+        return EXIT_NOTHING_RAN;
+    }
+    run_prepare(run);
+    if (!has_work) {
+        console_line(run->console, VERDICT_SKIPPED, "This run has already ended.");
+        return run_finish(run);
+    }
+    if (!run_resume(run, reader, key, error)) {
+        return EXIT_NOTHING_RAN;
+    }
+    if (stays_stopped) {
+        run_stop(run, "the run had been stopped before this boot");
+    } else if (gives_up) {
+        run_stop(run, "the run was already resumed after %u boots", MOST_BOOTS);
+    }
+    return run_conduct(run, parent);
+}
+
+static int resume(const struct arguments *arguments, struct error *error)
+{
+    struct run run = RUN_INITIALIZER;
+    struct journal_reader reader;
+    run.json = arguments_has(arguments, "json");
+    run.folder = state_find_run(arguments_operand(arguments), error);
+    if (run.folder == NULL && error->code == ENOENT && arguments_has(arguments, "at-boot") &&
+        arguments_operand(arguments) == NULL) {
+        *error = (struct error){0};
+        return EXIT_PASS;
+    }
+    run.lock = run.folder != NULL ? folder_lock(run.folder, error) : -1;
+    int status = run.lock >= 0 && summary_load(run.folder, &run.summary, &reader, error)
+                     ? go_on(&run, &reader, arguments, error)
+                     : EXIT_NOTHING_RAN;
+    run_free(&run);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"key", "FILE", "Sign with this key, rather than the one that the run began with", false},
+    {"at-boot", NULL,
+     "For a service: leave a stopped or finished run alone, and after three boots only write the "
+     "report",
+     false},
+    DETACH_FLAG,
+    JSON_FLAG,
+    {0},
+};
+
+const struct command resume_command = {
+    .name = "resume",
+    .operands = "[RUN]",
+    .most = 1,
+    .summary = "Go on with a run that was stopped or cut off",
+    .details = "RUN is a run folder; the default is the latest. The plan and the consent are the "
+               "journal's own. If the machine rebooted without a stop, the run fails for that.",
+    .flags = {flags},
+    .run = resume,
+};

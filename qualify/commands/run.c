@@ -1,0 +1,53 @@
+#include "qualify/run/run.h"
+
+#include "qualify/key.h"
+#include "qualify/plan/plan.h"
+#include "qualify/run/detach.h"
+
+static int start(struct run *run, const struct request *request, bool detach, struct error *error)
+{
+    int parent = detach ? detach_fork(error) : -1;
+    json_t *plan = !detach || parent >= 0 ? plan_make(request, &run->claims, error) : NULL;
+    if (plan == NULL) {
+        return EXIT_NOTHING_RAN;
+    }
+    run_prepare(run);
+    struct buffer text = {0};
+    plan_describe_briefly(plan, &text);
+    bool created = run_create(run, request, plan, error);
+    json_decref(plan);
+    if (!created) {
+        buffer_free(&text);
+        return EXIT_NOTHING_RAN;
+    }
+    console_print(run->console, &text);
+    return run_conduct(run, parent);
+}
+
+static int run_profile(const struct arguments *arguments, struct error *error)
+{
+    struct request request;
+    struct run run = RUN_INITIALIZER;
+    run.json = arguments_has(arguments, "json");
+    int status = request_read(arguments, &request, error) && key_load(request.key, &run.key, error)
+                     ? start(&run, &request, arguments_has(arguments, "detach"), error)
+                     : EXIT_NOTHING_RAN;
+    run_free(&run);
+    request_free(&request);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "PROFILE",
+    .fewest = 1,
+    .most = 1,
+    .summary = "Run a qualification",
+    .details =
+        "PROFILE is a YAML file, or a built-in profile: see `qualify list profiles`. No drive "
+        "is written to unless --destroy names it. Ctrl-C stops the run and still gives a "
+        "signed report; a second one stops it at once. With --json, the report goes to "
+        "standard output and progress to standard error.",
+    .flags = {request_flags, (const struct flag[]){DETACH_FLAG, JSON_FLAG, {0}}},
+    .run = run_profile,
+};

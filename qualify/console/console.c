@@ -1,0 +1,172 @@
+#include "qualify/console/console.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "lib/layout.h"
+
+#define BACKLOG_LIMIT (4U << 20)
+
+struct console {
+    int fd;
+    struct screen screen;
+    pthread_t thread;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct buffer backlog, frame;
+    bool is_due, is_closing, overflowed;
+};
+
+/* What a vanished terminal or reader cannot take is dropped: the journal has it. */
+static void deliver(int fd, const struct buffer *text)
+{
+    for (size_t done = 0; done < text->length;) {
+        ssize_t written = write(fd, text->data + done, text->length - done);
+        if (written > 0) {
+            done += (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return;
+        }
+    }
+}
+
+/* Gives the number of the frame's lines. */
+static size_t compose(struct console *console, size_t shown, struct buffer *text)
+{
+    if (shown > 0) {
+        buffer_printf(text, "\r\x1b[%zuA\x1b[J", shown);
+    }
+    buffer_printf(text, "%s%s%s", buffer_text(&console->backlog),
+                  console->overflowed ? "Output was blocked, and some was left out.\n" : "",
+                  buffer_text(&console->frame));
+    buffer_free(&console->backlog);
+    console->is_due = console->overflowed = false;
+    size_t lines = 0;
+    for (size_t i = 0; i < console->frame.length; i++) {
+        lines += console->frame.data[i] == '\n';
+    }
+    return lines;
+}
+
+static void *write_out(void *context)
+{
+    struct console *console = context;
+    size_t shown = 0;
+    for (bool last = false; !last;) {
+        pthread_mutex_lock(&console->lock);
+        while (!console->is_due && !console->is_closing) {
+            pthread_cond_wait(&console->changed, &console->lock);
+        }
+        last = console->is_closing;
+        struct buffer text = {0};
+        shown = compose(console, shown, &text);
+        pthread_mutex_unlock(&console->lock);
+        deliver(console->fd, &text);
+        buffer_free(&text);
+    }
+    return NULL;
+}
+
+struct console *console_open(int fd)
+{
+    struct console *console = must_alloc(1, sizeof *console);
+    const char *terminal = getenv("TERM");
+    const char *no_colour = getenv("NO_COLOR");
+    console->fd = fd;
+    console->screen.live = isatty(fd) && (terminal == NULL || !text_equal(terminal, "dumb"));
+    console->screen.colour = console->screen.live && (no_colour == NULL || no_colour[0] == '\0');
+    pthread_mutex_init(&console->lock, NULL);
+    pthread_cond_init(&console->changed, NULL);
+    if (pthread_create(&console->thread, NULL, write_out, console) != 0) {
+        out_of_memory();
+    }
+    return console;
+}
+
+static void wake_and_unlock(struct console *console)
+{
+    console->is_due = true;
+    pthread_cond_signal(&console->changed);
+    pthread_mutex_unlock(&console->lock);
+}
+
+void console_close(struct console *console)
+{
+    pthread_mutex_lock(&console->lock);
+    console->is_closing = true;
+    buffer_free(&console->frame);
+    wake_and_unlock(console);
+    pthread_join(console->thread, NULL);
+    pthread_cond_destroy(&console->changed);
+    pthread_mutex_destroy(&console->lock);
+    free(console);
+}
+
+struct screen console_screen(const struct console *console)
+{
+    struct screen screen = console->screen;
+    struct winsize size = {0};
+    bool known = screen.live && ioctl(console->fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    screen.width = known ? size.ws_col : screen.live ? 80 : LAYOUT_WIDTH;
+    screen.height = known && size.ws_row > 0 ? size.ws_row : screen.live ? 24 : (size_t)-1;
+    return screen;
+}
+
+void console_print(struct console *console, struct buffer *text)
+{
+    pthread_mutex_lock(&console->lock);
+    if (console->backlog.length < BACKLOG_LIMIT) {
+        buffer_add(&console->backlog, buffer_text(text), text->length);
+    } else {
+        console->overflowed = true;
+    }
+    wake_and_unlock(console);
+    buffer_free(text);
+}
+
+void console_show(struct console *console, struct buffer *frame)
+{
+    pthread_mutex_lock(&console->lock);
+    buffer_free(&console->frame);
+    console->frame = *frame;
+    *frame = (struct buffer){0};
+    wake_and_unlock(console);
+}
+
+void console_paint(const struct console *console, enum verdict tone, struct buffer *text)
+{
+    static const int colours[] = {
+        [VERDICT_PASS] = 32, [VERDICT_INCOMPLETE] = 33, [VERDICT_FAIL] = 31};
+    if (!console->screen.colour || tone == VERDICT_SKIPPED) {
+        return;
+    }
+    const char *plain = buffer_text(text);
+    size_t length = strcspn(plain, " :\n");
+    struct buffer painted = {0};
+    buffer_printf(&painted, "\x1b[1;%dm%.*s\x1b[0m%s", colours[tone], (int)length, plain,
+                  plain + length);
+    buffer_free(text);
+    *text = painted;
+}
+
+void console_line(struct console *console, enum verdict tone, const char *format, ...)
+{
+    struct buffer raw = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&raw, format, arguments);
+    va_end(arguments);
+    struct buffer line = {0};
+    layout_line(&line, "%s", buffer_text(&raw));
+    buffer_free(&raw);
+    console_paint(console, tone, &line);
+    console_print(console, &line);
+}

@@ -1,0 +1,31 @@
+/* Output that never holds a run up: a thread of its own waits for the terminal. */
+#ifndef QUALIFY_CONSOLE_CONSOLE_H
+#define QUALIFY_CONSOLE_CONSOLE_H
+
+#include "lib/text.h"
+#include "lib/verdict.h"
+
+struct console;
+
+struct screen {
+    bool live; /* a terminal that can redraw */
+    bool colour;
+    size_t width, height;
+};
+
+struct console *console_open(int fd) NEVER_NULL;
+/* Waits until everything is written. */
+void console_close(struct console *console);
+struct screen console_screen(const struct console *console);
+
+/* Both release the text, which must be inert already, and end with a newline. */
+void console_print(struct console *console, struct buffer *text);
+/* Replaces the lines that stand below what was printed. None may be as wide as the screen. */
+void console_show(struct console *console, struct buffer *frame);
+/* One inert line, whose first word takes the colour of `tone`; VERDICT_SKIPPED has none. */
+void console_line(struct console *console, enum verdict tone, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* Colours the first word. */
+void console_paint(const struct console *console, enum verdict tone, struct buffer *text);
+
+#endif

@@ -1,0 +1,102 @@
+/* A watch's orders to pause or stop the load. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "qualify/run/run.h"
+
+static bool concerns(const char *part, const struct job *job)
+{
+    return get_bool(job->plan, "load") &&
+           (part[0] == '\0' || text_equal(part, get_text(job->plan, "target")));
+}
+
+bool run_pauses_job(const struct run *run, const struct job *job)
+{
+    const char *key = NULL;
+    json_t *part = NULL;
+    json_object_foreach (run->pauses, key, part) {
+        if (concerns(text_of(part), job)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void apply_pauses(struct run *run)
+{
+    for (struct live_job *live = run->live; live < run->live + run->summary.job_count; live++) {
+        bool runs =
+            live->worker != NULL && !live->cleaning && live->worker->pressure == PRESSURE_NONE;
+        if (runs && live->paused != run_pauses_job(run, live->job)) {
+            live->paused = !live->paused;
+            worker_freeze(live->worker, live->paused);
+        }
+    }
+}
+
+static struct phrase pause_prefix(const struct live_job *from)
+{
+    return phrase_printf("%" PRIu64 " ", get_count(from->job->plan, "job"));
+}
+
+void run_lift_pauses_of(struct run *run, const struct live_job *from)
+{
+    const char *key = NULL;
+    json_t *part = NULL;
+    void *next = NULL;
+    json_object_foreach_safe(run->pauses, next, key, part)
+    {
+        if (text_starts_with(key, pause_prefix(from).text)) {
+            json_object_del(run->pauses, key);
+        }
+    }
+    apply_pauses(run);
+}
+
+static void announce(struct run *run, const json_t *order, const char *verb)
+{
+    const char *part = get_text(order, "part");
+    run_record(run, run_announce(run, get_text(order, "type"), "%s the load%s%s: %s", verb,
+                                 part[0] != '\0' ? " on " : "", part, get_text(order, "why")));
+}
+
+static void stop_load(struct run *run, const json_t *order)
+{
+    const char *part = get_text(order, "part");
+    if (part[0] == '\0') {
+        run_stop(run, "%s", get_text(order, "why"));
+        return;
+    }
+    announce(run, order, "Stopping");
+    put_text(run->stopped_parts, part, get_text(order, "why"));
+    for (struct live_job *live = run->live; live < run->live + run->summary.job_count; live++) {
+        if (concerns(part, live->job)) {
+            job_stop(run, live, get_text(order, "why"));
+        }
+    }
+}
+
+bool run_take_load_order(struct run *run, const struct live_job *from, const json_t *event)
+{
+    const char *type = get_text(event, "type");
+    bool pause = text_equal(type, "pause_load");
+    if (text_equal(type, "stop_load")) {
+        stop_load(run, event);
+        return true;
+    }
+    if (!pause && !text_equal(type, "continue_load")) {
+        return false;
+    }
+    char *key = text_printf("%s%s", pause_prefix(from).text, get_text(event, "part"));
+    if (pause != (json_object_get(run->pauses, key) != NULL)) {
+        announce(run, event, pause ? "Pausing" : "Continuing");
+    }
+    if (pause) {
+        put_text(run->pauses, key, get_text(event, "part"));
+    } else {
+        json_object_del(run->pauses, key);
+    }
+    free(key);
+    apply_pauses(run);
+    return true;
+}

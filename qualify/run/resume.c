@@ -1,0 +1,133 @@
+/* Takes a run up again from its journal alone. */
+#include "lib/clock.h"
+#include "lib/os/process.h"
+#include "qualify/run/run.h"
+#include "qualify/worker/batch.h"
+#include "qualify/worker/tasks.h"
+
+#define OLD_WORKER_SECONDS 30.0
+
+static bool differ(const char *recorded, const char *now)
+{
+    return recorded[0] != '\0' && now[0] != '\0' && !text_equal(recorded, now);
+}
+
+bool run_has_rebooted(const struct summary *summary)
+{
+    return differ(get_text(summary->supervisor, "boot"), os_boot_id().text);
+}
+
+static bool worker_lives(const struct job *job)
+{
+    const char *token = get_text(job->start, "token");
+    return token[0] != '\0' &&
+           text_equal(token, os_process_token((pid_t)get_count(job->start, "pid")).text);
+}
+
+/* A killed worker holds its drive until its last request is answered. */
+static json_t *await_old_workers(const struct summary *summary)
+{
+    json_t *stuck = json_array();
+    double deadline = clock_seconds() + OLD_WORKER_SECONDS;
+    for (size_t i = 0; i < summary->job_count && !run_has_rebooted(summary); i++) {
+        const struct job *job = &summary->jobs[i];
+        while (job->state == JOB_RUNNING && worker_lives(job) && clock_seconds() < deadline) {
+            clock_sleep(0.02);
+        }
+        if (worker_lives(job) && get_count(job->plan, "target_number") > 0) {
+            append(stuck, json_text(get_text(job->plan, "target")));
+        }
+    }
+    return stuck;
+}
+
+/* Identity, size, contents and consent stay as they were planned. */
+static void relocate(json_t *planned, const json_t *drives)
+{
+    static const char *const places[] = {"path",    "other_paths", "link",       "bay",
+                                         "address", "port",        "controller", "driver"};
+    struct target wanted;
+    target_from_json(planned, &wanted);
+    for (size_t i = 0; i < json_array_size(drives); i++) {
+        const json_t *drive = json_array_get(drives, i);
+        struct target found;
+        target_from_json(drive, &found);
+        bool is_named = found.serial[0] != '\0' || found.wwn[0] != '\0';
+        if (!is_named || !text_equal(found.id, wanted.id) || !target_same_drive(&wanted, &found)) {
+            continue;
+        }
+        for (size_t k = 0; k < COUNT_OF(places); k++) {
+            json_object_del(planned, places[k]);
+            put(planned, places[k], json_incref(json_object_get(drive, places[k])));
+        }
+    }
+}
+
+static json_t *find_targets_again(struct run *run)
+{
+    json_t *result = batch_run_one(task_discover(&(struct name_list){0}),
+                                   get_real(run->summary.plan, "hang_seconds"));
+    run->drives = json_incref(json_object_get(result, "drives"));
+    json_decref(result);
+    json_t *targets = json_deep_copy(json_object_get(run->summary.plan, "targets"));
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        relocate(json_array_get(targets, i), run->drives);
+    }
+    return targets;
+}
+
+static bool reboot_is_on_record(const struct summary *summary)
+{
+    for (size_t i = 0; i < json_array_size(summary->findings); i++) {
+        const json_t *finding = json_array_get(summary->findings, i);
+        if (text_equal(get_text(finding, "code"), run_findings.types[RUN_UNEXPECTED_REBOOT].code) &&
+            text_equal(get_text(json_object_get(finding, "details"), "boot"),
+                       get_text(summary->supervisor, "boot"))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool run_resume(struct run *run, const struct journal_reader *reader, const char *key_path,
+                struct error *error)
+{
+    struct summary *summary = &run->summary;
+    if (summary->damage[0] != '\0') {
+        return error_set(error,
+                         "%s, so it cannot say what may be written; `qualify report` shows "
+                         "what is left of it",
+                         summary->damage);
+    }
+    if (differ(get_text(summary->start, "machine"), os_machine_id().text)) {
+        return error_set(error,
+                         "this run belongs to another machine, %s; `qualify report` works "
+                         "anywhere",
+                         get_text(summary->start, "host"));
+    }
+    if (!claims_take(&run->claims, summary->plan, error)) {
+        return false;
+    }
+    json_t *stuck = await_old_workers(summary);
+    json_t *targets = find_targets_again(run);
+    bool ok = folder_reopen(run->folder, error) &&
+              journal_reopen(&run->journal, run->folder, reader, error);
+    bool rebooted = run_has_rebooted(summary);
+    /* Before the resume record, so that a second crash cannot lose it. */
+    if (ok && rebooted && !summary->accounted_for && !reboot_is_on_record(summary)) {
+        run_report_reboot(run);
+    }
+    if (ok) {
+        run->origin = clock_seconds() - summary->elapsed;
+        json_t *record = run_supervisor_record(run, "resume", key_path);
+        put_format(record, "message", "The run was resumed%s", rebooted ? " in a new boot" : "");
+        put_bool(record, "new_boot", rebooted);
+        put(record, "targets", json_incref(targets));
+        put(record, "quarantined", json_incref(stuck));
+        run_record(run, record);
+        ok = run_sync(run) || error_set(error, "%s", run->journal.failure.message);
+    }
+    json_decref(targets);
+    json_decref(stuck);
+    return ok;
+}
