@@ -30,7 +30,7 @@ struct command {
     const char *summary;
     const char *details;
     const struct flag *flags[3]; /* tables, each ending with a NULL name */
-    /* Gives the exit status. A message left in `error` is printed. */
+    /* Gives the exit status. With EXIT_NOTHING_RAN, `error` is printed. */
     int (*run)(const struct arguments *arguments, struct error *error);
 };
 

@@ -110,7 +110,7 @@ int main(int count, char **words)
     }
     struct error error = {0};
     int status = dispatch(words + 1, &error);
-    if (error.message[0] != '\0') {
+    if (status == EXIT_NOTHING_RAN && error.message[0] != '\0') {
         print_notice("qualify: %s", error.message);
     }
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -78,7 +78,6 @@ static int resume(const struct arguments *arguments, struct error *error)
     run.folder = state_find_run(arguments_operand(arguments), error);
     if (run.folder == NULL && error->code == ENOENT && arguments_has(arguments, "at-boot") &&
         arguments_operand(arguments) == NULL) {
-        *error = (struct error){0};
         return EXIT_PASS;
     }
     run.lock = run.folder != NULL ? folder_lock(run.folder, error) : -1;

@@ -67,7 +67,6 @@ static int verify(const struct arguments *arguments, struct error *error)
     if (result == NULL) {
         return EXIT_NOTHING_RAN;
     }
-    *error = (struct error){0};
     if (arguments_has(arguments, "json")) {
         print_json(json_incref(result));
     } else {
