@@ -3,6 +3,7 @@
 
 #include "lib/layout.h"
 #include "qualify/list/list.h"
+#include "qualify/manifest/manifest.h"
 #include "qualify/run/run.h"
 
 static json_t *list_options(const struct option_table *table)
@@ -52,6 +53,7 @@ json_t *list_checks(struct error *error)
     }
     json_t *own = put(listing, "run_findings", json_array());
     add_findings(own, &run_findings);
+    add_findings(own, &manifest_findings);
     return listing;
 }
 

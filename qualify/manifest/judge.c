@@ -183,11 +183,9 @@ void manifest_judge(struct step *step, const json_t *manifest, const struct targ
     struct present **found = must_alloc(json_array_size(manifest), sizeof(struct present *));
     pair(&intake, manifest, found, is_named);
     pair(&intake, manifest, found, serial_resembles);
-    size_t found_count = 0;
     for (size_t i = 0; i < json_array_size(manifest); i++) {
         if (found[i] != NULL) {
             report_listed(&intake, json_array_get(manifest, i), found[i]);
-            found_count++;
         } else {
             report_missing(&intake, json_array_get(manifest, i));
         }
@@ -197,9 +195,7 @@ void manifest_judge(struct step *step, const json_t *manifest, const struct targ
             report_unlisted(&intake, &intake.present[i]);
         }
     }
-    step_measure_count(step, "drives_listed", json_array_size(manifest));
-    step_measure_count(step, "drives_found", found_count);
-    step_table(step, "Packing list", intake.rows);
+    step_table(step, MANIFEST_TABLE, intake.rows);
     free(found);
     free(intake.present);
 }

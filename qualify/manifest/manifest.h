@@ -4,6 +4,8 @@
 
 #include "checks/step.h"
 
+#define MANIFEST_TABLE "Packing list"
+
 enum {
     MANIFEST_SIZE_LIMIT = 4 << 20,
     MANIFEST_DRIVE_LIMIT = 10000,
@@ -15,7 +17,7 @@ json_t *manifest_load(const char *path, struct error *error);
 
 /*
  * Pure. step_drives() is every drive of the machine, with `in_use` set; `tested` holds those that
- * the run selects. Each finding names its part.
+ * the run selects. Each finding names its part, and MANIFEST_TABLE follows them all.
  */
 void manifest_judge(struct step *step, const json_t *manifest, const struct target_list *tested);
 

@@ -102,6 +102,24 @@ static void add_gaps(const struct summary *summary, bool only_fatal, struct buff
     json_decref(gaps);
 }
 
+static void add_manifest(const json_t *plan, struct buffer *text)
+{
+    const json_t *events = json_object_get(plan, "manifest_events");
+    bool agrees = events != NULL;
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        if (text_equal(get_text(event, "type"), "finding")) {
+            char *line = word_finding(event, NULL);
+            layout_line(text, "%s", line);
+            free(line);
+            agrees = false;
+        }
+    }
+    if (agrees) {
+        layout_line(text, "The drives agree with the packing list.");
+    }
+}
+
 static void describe(json_t *plan, bool briefly, struct buffer *text)
 {
     struct summary summary = summary_of_plan(plan);
@@ -115,6 +133,9 @@ static void describe(json_t *plan, bool briefly, struct buffer *text)
     buffer_printf(text, "%s", briefly ? "" : "\n");
     add_erasures(&summary, text);
     add_gaps(&summary, briefly, text);
+    if (!briefly) {
+        add_manifest(plan, text);
+    }
     summary_free(&summary);
 }
 

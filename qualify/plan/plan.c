@@ -77,7 +77,8 @@ json_t *plan_make(const struct request *request, struct claims *claims, struct e
     put_real(planner.plan, "hang_seconds", request->hang_seconds);
     put(planner.plan, "not_tested", json_array());
     bool ok = planner_choose_targets(&planner, error) && planner_make_jobs(&planner, error) &&
-              claims_take(claims, planner.plan, error) && planner_probe(&planner, error);
+              claims_take(claims, planner.plan, error) && planner_probe(&planner, error) &&
+              planner_judge_manifest(&planner, error);
     if (ok) {
         list_what_is_left_out(&planner);
     } else {

@@ -1,4 +1,4 @@
-/* The planner's three phases, in their order. */
+/* The planner's phases, in their order. */
 #ifndef QUALIFY_PLAN_PLANNER_H
 #define QUALIFY_PLAN_PLANNER_H
 
@@ -16,6 +16,7 @@ struct planner {
 bool planner_choose_targets(struct planner *planner, struct error *error);
 bool planner_make_jobs(struct planner *planner, struct error *error);
 bool planner_probe(struct planner *planner, struct error *error);
+bool planner_judge_manifest(struct planner *planner, struct error *error);
 
 /* Whether a step of the profile takes targets of this kind. */
 bool profile_takes(const struct profile *profile, enum target_kind kind, bool required_only);

@@ -9,6 +9,7 @@
 
 #include "lib/units.h"
 #include "qualify/key.h"
+#include "qualify/manifest/manifest.h"
 #include "qualify/plan/id_list.h"
 #include "qualify/state.h"
 #include "qualify/worker/pool.h"
@@ -38,6 +39,8 @@ const struct flag request_flags[] = {
     {"duration", "T", "Scale the timed stages so that they add up to T, such as 12h", false},
     {"set", "CHECK.OPTION=VALUE", "Override an option in every step of that check", true},
     {"note", "KEY=VALUE", "Put the operator, an order number or the like into the report", true},
+    {"manifest", "FILE", "A packing list, as CSV or one serial a line, to compare with the drives",
+     false},
     {"key", "FILE", "The secret key that signs the report. By default, this machine's own", false},
     {"hang-timeout", "T", "Give up on a step that completes no work for this long; 5m by default",
      false},
@@ -115,6 +118,16 @@ static bool read_repeating(const struct arguments *arguments, struct request *re
     return ok;
 }
 
+static bool read_manifest(const char *path, struct request *request, struct error *error)
+{
+    if (path == NULL) {
+        return true;
+    }
+    add_own_file(request, path);
+    request->manifest = manifest_load(path, error);
+    return request->manifest != NULL;
+}
+
 static void name_run(struct request *request)
 {
     randombytes_buf(&request->run, sizeof request->run);
@@ -152,6 +165,7 @@ bool request_read(const struct arguments *arguments, struct request *request, st
     };
     if (!read_profile(arguments, &request->profile, error) ||
         !read_time(arguments, "hang-timeout", &request->hang_seconds, error) ||
+        !read_manifest(arguments_value(arguments, "manifest"), request, error) ||
         !read_repeating(arguments, request, error)) {
         return false;
     }
@@ -181,6 +195,7 @@ void request_free(struct request *request)
     name_list_free(&request->destroy);
     name_list_free(&request->own_files);
     json_decref(request->notes);
+    json_decref(request->manifest);
     free(request->folder);
 }
 

@@ -11,6 +11,7 @@ struct request {
     struct name_list destroy; /* with each @FILE read */
     bool destroy_existing_data;
     json_t *notes;
+    json_t *manifest; /* NULL without --manifest */
     double hang_seconds;
     uint64_t run;               /* random */
     struct phrase name;         /* in the state directory */

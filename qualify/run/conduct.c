@@ -1,6 +1,7 @@
 /* What `run` and `resume` do alike, once the journal is open. */
 #include <unistd.h>
 
+#include "qualify/manifest/manifest.h"
 #include "qualify/run/detach.h"
 #include "qualify/run/run.h"
 
@@ -20,12 +21,25 @@ static void leave_terminal(struct run *run, int parent)
     run->console = console_open(STDOUT_FILENO);
 }
 
+/* The table follows the findings, so a resume can tell whether a crash cut them short. */
+static void record_manifest(struct run *run)
+{
+    if (json_object_get(run->summary.tables, MANIFEST_TABLE) != NULL) {
+        return;
+    }
+    const json_t *events = json_object_get(run->summary.plan, "manifest_events");
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        run_record_event(run, NULL, json_array_get(events, i));
+    }
+}
+
 int run_conduct(struct run *run, int parent)
 {
     run_settle_in(run);
     if (parent >= 0) {
         leave_terminal(run, parent);
     }
+    record_manifest(run);
     run_supervise(run);
     return run_finish(run);
 }

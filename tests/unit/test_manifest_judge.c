@@ -49,7 +49,6 @@ TEST(a_full_delivery_beside_a_system_disk_gives_no_finding)
     assert_int_equal(json_array_size(rows), 3);
     assert_string_equal(get_text(json_array_get(rows, 0), "result"), "as listed");
     assert_string_equal(get_text(json_array_get(rows, 1), "result"), "not listed, in use");
-    assert_int_equal(json_integer_value(test_measurement(&test, "drives_found")), 1);
     test_step_close(&test);
 }
 
