@@ -1,0 +1,164 @@
+#include "lib/os/inventory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/os/cpu_topology.h"
+#include "lib/os/linux/sysfs.h"
+#include "lib/units.h"
+
+#define TEXT_LIMIT (16 * MIB)
+
+/* Calls `take` for each line of the form KEY, separator, VALUE. */
+static void read_pairs(struct sysfs_path path, const char *separators,
+                       void (*take)(const char *key, char *value, void *context), void *context)
+{
+    struct buffer text = {0};
+    bool ok = file_read(path.text, TEXT_LIMIT, &text, &(struct error){0});
+    for (char *rest = ok ? text.data : NULL; rest != NULL;) {
+        char *value = text_trim(strsep(&rest, "\n"));
+        char *key = strsep(&value, separators);
+        if (value != NULL) {
+            take(text_trim(key), text_trim(value), context);
+        }
+    }
+    buffer_free(&text);
+}
+
+static void take_release(const char *key, char *value, void *context)
+{
+    struct system_software *software = context;
+    if (text_equal(key, "PRETTY_NAME")) {
+        value += strspn(value, "\"'");
+        TEXT_FORMAT(software->distribution, "%.*s", (int)strcspn(value, "\""), value);
+    }
+}
+
+struct system_software os_software(void)
+{
+    struct system_software software = {0};
+    char release[sizeof software.kernel];
+    if (sysfs_text(sysfs_path("/proc/sys/kernel/osrelease"), release, sizeof release)) {
+        TEXT_FORMAT(software.kernel, "Linux %s", release);
+    }
+    read_pairs(sysfs_path("/usr/lib/os-release"), "=", take_release, &software);
+    read_pairs(sysfs_path("/etc/os-release"), "=", take_release, &software);
+    return software;
+}
+
+struct processor_reader {
+    struct processor_group *groups;
+    size_t count;
+    struct processor_group cpu; /* the one being read; it has no threads before the first */
+};
+
+static void add_cpu(struct processor_reader *reader)
+{
+    const struct processor_group *cpu = &reader->cpu;
+    if (cpu->threads == 0) {
+        return;
+    }
+    for (size_t i = 0; i < reader->count; i++) {
+        struct processor_group *group = &reader->groups[i];
+        if (group->package == cpu->package && text_equal(group->model, cpu->model) &&
+            text_equal(group->microcode, cpu->microcode)) {
+            group->cores += cpu->cores;
+            group->threads++;
+            return;
+        }
+    }
+    reader->groups = must_resize(reader->groups, reader->count + 1, sizeof *reader->groups);
+    reader->groups[reader->count++] = *cpu;
+}
+
+static void take_cpu_field(const char *key, char *value, void *context)
+{
+    struct processor_reader *reader = context;
+    if (text_equal(key, "processor")) {
+        add_cpu(reader);
+        unsigned number = (unsigned)strtoul(value, NULL, 10);
+        struct cpu_place place = os_cpu_place(number);
+        reader->cpu = (struct processor_group){
+            .package = place.package, .cores = place.first_sibling == number, .threads = 1};
+    } else if (text_equal(key, "model name") || text_equal(key, "cpu")) {
+        TEXT_COPY(reader->cpu.model, value);
+    } else if (text_equal(key, "CPU part") && reader->cpu.model[0] == '\0') {
+        TEXT_FORMAT(reader->cpu.model, "Arm part %s", value);
+    } else if (text_equal(key, "microcode")) {
+        TEXT_COPY(reader->cpu.microcode, value);
+    }
+}
+
+struct processor_group *os_processor_groups(size_t *count)
+{
+    struct processor_reader reader = {0};
+    read_pairs(sysfs_path("/proc/cpuinfo"), ":", take_cpu_field, &reader);
+    add_cpu(&reader);
+    *count = reader.count;
+    return reader.groups;
+}
+
+static void take_memory_field(const char *key, char *value, void *context)
+{
+    struct visible_memory *memory = context;
+    if (text_equal(key, "present")) {
+        memory->present_bytes += strtoull(value, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
+    } else if (text_equal(key, "MemTotal")) {
+        memory->managed_bytes = strtoull(value, NULL, 10) * KIB;
+    }
+}
+
+struct visible_memory os_visible_memory(void)
+{
+    struct visible_memory memory = {0};
+    read_pairs(sysfs_path("/proc/zoneinfo"), " ", take_memory_field, &memory);
+    read_pairs(sysfs_path("/proc/meminfo"), ":", take_memory_field, &memory);
+
+    char text[4096];
+    sysfs_text(sysfs_path("/proc/cmdline"), text, sizeof text);
+    for (char *rest = text; rest != NULL;) {
+        const char *option = strsep(&rest, " ");
+        if (text_starts_with(option, "mem=") || text_starts_with(option, "memmap=")) {
+            memory.limit = phrase_printf("%s", option);
+        }
+    }
+    sysfs_text(sysfs_path("/sys/hypervisor/type"), text, sizeof text);
+    memory.is_partition = text_equal(text, "xen");
+    return memory;
+}
+
+static bool is_spd_chip(const struct sysfs_path *folder)
+{
+    char name[32];
+    sysfs_text(sysfs_join(folder, "name"), name, sizeof name);
+    return (text_equal(name, "spd") || text_equal(name, "ee1004") || text_equal(name, "spd5118")) &&
+           sysfs_exists(sysfs_join(folder, "eeprom"));
+}
+
+struct spd_image *os_spd_images(size_t *count)
+{
+    struct spd_image *images = NULL;
+    struct sysfs_path devices = sysfs_path("/sys/bus/i2c/devices");
+    struct name_list names = {0};
+    struct error ignored;
+    *count = 0;
+    directory_list(devices.text, &names, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        struct sysfs_path folder = sysfs_join(&devices, "%s", names.names[i]);
+        if (!is_spd_chip(&folder)) {
+            continue;
+        }
+        images = must_resize(images, *count + 1, sizeof *images);
+        struct spd_image *image = memset(&images[(*count)++], 0, sizeof *images);
+        TEXT_COPY(image->address, names.names[i]);
+        struct buffer bytes = {0};
+        if (file_read(sysfs_join(&folder, "eeprom").text, MIB, &bytes, &ignored)) {
+            image->size = MIN_OF(bytes.length, sizeof image->bytes);
+            memcpy(image->bytes, bytes.data, image->size);
+        }
+        buffer_free(&bytes);
+    }
+    name_list_free(&names);
+    return images;
+}
