@@ -3,14 +3,17 @@
 extern const struct check cpu_check;
 extern const struct check disk_check;
 extern const struct check filesystem_check;
+extern const struct check inventory_check;
 extern const struct check mce_check;
 extern const struct check memory_check;
 extern const struct check pci_check;
+extern const struct check sensors_check;
 extern const struct check smart_check;
 extern const struct check tape_check;
 
 // clang-format off
 const struct check *const all_checks[] = {
+    &inventory_check,
     &smart_check,
     &memory_check,
     &cpu_check,
@@ -19,6 +22,7 @@ const struct check *const all_checks[] = {
     &filesystem_check,
     &tape_check,
     &pci_check,
+    &sensors_check,
     NULL,
 };
 // clang-format on

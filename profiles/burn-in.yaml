@@ -4,10 +4,13 @@ description: 36 hours of load on everything at once, between two self-tests of t
 watch:
   - check: mce
   - check: pci
+  - check: sensors
+    optional: true
 
 stages:
   - name: triage
     steps:
+      - check: inventory
       - check: smart
         test: short
 

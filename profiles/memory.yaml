@@ -3,8 +3,15 @@ description: Every memory algorithm for 4 hours, while machine checks and ECC er
 
 watch:
   - check: mce
+  - check: sensors
+    optional: true
+    smartctl: no
 
 stages:
+  - name: inventory
+    steps:
+      - check: inventory
+
   - name: memory
     duration: 4h
     steps:

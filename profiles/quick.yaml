@@ -8,8 +8,15 @@ watch:
   - check: pci
     optional: true
     on_slow: warn
+  - check: sensors
+    optional: true
+    smartctl: no            # it would open the disks
 
 stages:
+  - name: inventory
+    steps:
+      - check: inventory
+
   - name: cpu
     duration: 10s
     steps:

@@ -1,0 +1,76 @@
+/* Follows every sensor over a run, and acts on its readings. Pure: time is an argument. */
+#ifndef CHECKS_SENSORS_MONITOR_H
+#define CHECKS_SENSORS_MONITOR_H
+
+#include "checks/sensors/config.h"
+#include "checks/sensors/curve.h"
+#include "checks/sensors/source.h"
+
+enum sensors_code {
+    SENSORS_HOT,
+    SENSORS_OVERHEATED,
+    SENSORS_THROTTLED,
+    SENSORS_FAN_STOPPED,
+    SENSORS_FAN_SLOW,
+};
+
+extern const struct finding_type sensors_types[];
+extern const struct finding_table sensors_findings;
+
+struct sensor {
+    char *name;  /* "drive_ID" for a drive */
+    char *drive; /* its id, or NULL */
+    enum sensor_kind kind;
+    enum sensor_place place;
+
+    uint64_t samples;
+    double latest, lowest, highest; /* NAN before the first sample; throttling counts from it */
+    double heard_at;
+    double saved_highest;
+    struct curve curve;
+    unsigned reported; /* one bit for each code */
+
+    double pause_at, stop_at;
+    bool is_named;          /* in the profile's `limits` */
+    unsigned strikes;       /* samples in a row past the pause limit, or of a slow fan */
+    unsigned grave_strikes; /* and past the stop limit, or of a fan at rest */
+    bool holds_load;
+    bool has_stopped_load; /* which is for good */
+    double held_since;
+    uint64_t turning_samples; /* of a fan */
+    double counter;           /* of throttling, as last read */
+};
+
+struct monitor {
+    struct step *step;
+    const struct sensors_config *config;
+    struct sensor *sensors;
+    size_t count;
+    uint64_t attempt;        /* from 1; a resume starts the next */
+    json_t *earlier_highest; /* by name, from earlier attempts */
+    uint64_t pauses;
+    double paused_seconds;
+    bool has_news; /* that a crash must not lose */
+};
+
+/* Carries on from the step's last checkpoint. */
+struct monitor monitor_start(struct step *step);
+void monitor_free(struct monitor *monitor);
+
+struct intake {
+    size_t believed; /* readings that can be true */
+    bool is_urgent;  /* one is past a limit, so ask again soon */
+    bool in_doubt;   /* and for the first time */
+};
+
+struct intake monitor_take(struct monitor *monitor, const struct source *source,
+                           const struct sensor_readings *readings, double now);
+/* Call it every second or so, whether or not readings come. */
+void monitor_tick(struct monitor *monitor, double now);
+
+/* The hottest of the latest readings from a place, or NAN. */
+double monitor_hottest(const struct monitor *monitor, enum sensor_place place);
+/* True only the first time for this sensor and code. */
+bool monitor_is_first(struct monitor *monitor, struct sensor *sensor, enum sensors_code code);
+
+#endif

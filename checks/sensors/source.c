@@ -1,0 +1,177 @@
+#include "checks/sensors/source.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "checks/sensors/config.h"
+#include "checks/sensors/decode.h"
+#include "lib/ipmi.h"
+#include "lib/subprocess.h"
+
+#define TOOL_TIMEOUT_SECONDS 120
+#define BMC_SUBJECT "the BMC's temperatures and fans"
+
+static struct source *add_source(struct source_list *list, enum source_kind kind,
+                                 enum sensor_place place)
+{
+    list->items = must_resize(list->items, list->count + 1, sizeof *list->items);
+    list->items[list->count] = (struct source){.kind = kind, .place = place};
+    return &list->items[list->count++];
+}
+
+/* Older kernels hang an NVMe drive's sensor on its PCI device. */
+static bool belongs_to(const struct sensor_chip *chip, const struct target *drive)
+{
+    return chip->place == PLACE_DRIVE && (text_equal(chip->drive_address, drive->address) ||
+                                          (text_equal(drive->transport, "nvme") &&
+                                           text_equal(chip->drive_address, drive->controller)));
+}
+
+/* The namespaces of an NVMe drive are several disks with one sensor. */
+static void add_chip(struct source_list *list, const struct sensor_chip *chip,
+                     const struct target_list *drives)
+{
+    size_t before = list->count;
+    for (size_t i = 0; i < drives->count; i++) {
+        if (belongs_to(chip, &drives->items[i])) {
+            struct source *source = add_source(list, SOURCE_CHIP, PLACE_DRIVE);
+            source->chip = *chip;
+            source->drive = drives->items[i];
+        }
+    }
+    if (list->count == before) {
+        add_source(list, SOURCE_CHIP, chip->place == PLACE_DRIVE ? PLACE_BOARD : chip->place)
+            ->chip = *chip;
+    }
+}
+
+static bool has_source(const struct source_list *list, const struct target *drive)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (text_equal(list->items[i].drive.id, drive->id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *why_no_smartctl(const struct sensors_config *config)
+{
+    if (!config->smartctl) {
+        return "the profile does not allow smartctl";
+    }
+    char *program = subprocess_find("smartctl");
+    const char *why = program == NULL ? "smartctl is not installed" : NULL;
+    free(program);
+    return why;
+}
+
+static void add_other_disks(struct step *step, struct source_list *list)
+{
+    const struct target_list *drives = step_drives(step);
+    const char *obstacle = why_no_smartctl(step_config(step));
+    struct buffer left_out = {0};
+    for (size_t i = 0; i < drives->count; i++) {
+        const struct target *drive = &drives->items[i];
+        if (drive->kind != TARGET_DISK || has_source(list, drive) ||
+            text_equal(drive->transport, "virtio") || text_equal(drive->transport, "mmc")) {
+            continue;
+        }
+        if (obstacle == NULL) {
+            add_source(list, SOURCE_SMARTCTL, PLACE_DRIVE)->drive = *drive;
+        } else {
+            buffer_printf(&left_out, "%s%s", left_out.length > 0 ? ", " : "", drive->id);
+        }
+    }
+    if (left_out.length > 0) {
+        step_not_tested(step, "disk temperatures", "%s, and the kernel has no sensor for %s",
+                        obstacle, left_out.data);
+    }
+    buffer_free(&left_out);
+}
+
+struct source_list sensor_sources_find(struct step *step)
+{
+    const struct sensors_config *config = step_config(step);
+    struct source_list list = {0};
+    size_t chip_count = 0;
+    struct sensor_chip *chips = os_sensor_chips(&chip_count);
+    for (size_t i = 0; i < chip_count; i++) {
+        add_chip(&list, &chips[i], step_drives(step));
+    }
+    free(chips);
+    add_other_disks(step, &list);
+
+    struct error error;
+    if (config->ipmi && ipmi_is_available(&error)) {
+        add_source(&list, SOURCE_IPMI, PLACE_BMC);
+    } else if (config->ipmi && error.code != ENODEV) {
+        step_not_tested(step, BMC_SUBJECT, "%s", error.message);
+    }
+
+    struct sensor_readings counters = {0};
+    os_throttle_read(&counters);
+    if (counters.count > 0) {
+        add_source(&list, SOURCE_THROTTLE, PLACE_CPU);
+    } else if (list.count > 0) {
+        step_not_tested(step, "CPU throttling", "the system does not count it on this processor");
+    }
+    free(counters.items);
+    return list;
+}
+
+bool sensor_source_is_slow(const struct source *source)
+{
+    return source->place == PLACE_DRIVE || source->place == PLACE_BMC;
+}
+
+static bool read_ipmi(struct sensor_readings *readings, struct error *error)
+{
+    struct buffer output = {0};
+    bool ok = ipmi_run("sensor", TOOL_TIMEOUT_SECONDS, &output, error);
+    decode_ipmi_sensors(buffer_text(&output), readings);
+    buffer_free(&output);
+    return ok;
+}
+
+static bool read_smartctl(struct source *source, struct sensor_readings *readings,
+                          struct error *error)
+{
+    /* A disk that has spun down is left asleep. */
+    const char *const arguments[] = {"smartctl", "--json",           "-n", "standby", "-i",
+                                     "-A",       source->drive.path, NULL};
+    struct subprocess_result result;
+    bool ok =
+        subprocess_run(arguments, TOOL_TIMEOUT_SECONDS, &result, error) &&
+        decode_smartctl_temperature(buffer_text(&result.output), &source->serial, readings, error);
+    subprocess_free(&result);
+    return ok;
+}
+
+bool sensor_source_read(struct source *source, struct sensor_readings *readings,
+                        struct error *error)
+{
+    switch (source->kind) {
+    case SOURCE_IPMI:
+        return read_ipmi(readings, error);
+    case SOURCE_SMARTCTL:
+        return read_smartctl(source, readings, error);
+    case SOURCE_THROTTLE:
+        os_throttle_read(readings);
+        return true;
+    default:
+        os_sensor_chip_read(&source->chip, readings);
+        return true;
+    }
+}
+
+void sensor_source_not_tested(struct step *step, const struct source *source, const char *why)
+{
+    if (source->kind == SOURCE_IPMI) {
+        step_not_tested(step, BMC_SUBJECT, "%s", why);
+    } else if (source->place == PLACE_DRIVE) {
+        char *what = text_printf("the temperature of %s", source->drive.id);
+        step_not_tested(step, what, "%s", why);
+        free(what);
+    }
+}

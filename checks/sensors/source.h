@@ -1,0 +1,40 @@
+/* Where readings come from. Each source is asked by itself, so a stuck one holds up no other. */
+#ifndef CHECKS_SENSORS_SOURCE_H
+#define CHECKS_SENSORS_SOURCE_H
+
+#include "checks/step.h"
+#include "lib/os/sensors.h"
+
+enum source_kind {
+    SOURCE_CHIP,
+    SOURCE_THROTTLE,
+    SOURCE_IPMI,
+    SOURCE_SMARTCTL,
+};
+
+/* It points to nothing, so a thread can keep a copy past the end of the step. */
+struct source {
+    enum source_kind kind;
+    enum sensor_place place;
+    struct sensor_chip chip;
+    struct target drive;  /* its id is "" unless this is a known drive's temperature */
+    struct phrase serial; /* as smartctl first gave it */
+};
+
+struct source_list {
+    struct source *items; /* the caller frees it */
+    size_t count;
+};
+
+/* Asks none of them, and lists what they leave out as not tested. */
+struct source_list sensor_sources_find(struct step *step);
+
+/* Whether asking it disturbs a drive or takes seconds. */
+bool sensor_source_is_slow(const struct source *source);
+/* Can block for minutes. It may fail and still give some readings. */
+bool sensor_source_read(struct source *source, struct sensor_readings *readings,
+                        struct error *error);
+/* Lists what it should have given as not tested. */
+void sensor_source_not_tested(struct step *step, const struct source *source, const char *why);
+
+#endif

@@ -1,0 +1,198 @@
+#include "checks/sensors/watch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "checks/sensors/errand.h"
+#include "checks/sensors/heat.h"
+#include "checks/sensors/publish.h"
+#include "lib/clock.h"
+
+#define TURN_SECONDS 0.1
+#define BRIEF_TURN_SECONDS 0.01
+/* How long the stages wait for a slow source's first answer, and how long a single look does. */
+#define BASELINE_SECONDS 15
+#define SINGLE_LOOK_SECONDS 130
+#define LAST_LOOK_SECONDS 2
+#define CONFIRM_SECONDS 1.0
+#define PROGRESS_SECONDS 10
+#define CURVES_LEAST_SECONDS 60
+#define CURVES_MOST_SECONDS 1800
+
+struct station {
+    struct source source;
+    struct errand *errand; /* NULL unless it is being asked */
+    double due;
+    bool is_settled; /* it has answered, and no limit awaits a second sample */
+    bool has_given;
+    char trouble[256];
+};
+
+struct watch {
+    struct step *step;
+    struct monitor monitor;
+    struct station *stations;
+    size_t count;
+};
+
+static void receive(struct watch *watch, struct station *station, double now)
+{
+    const struct sensors_config *config = watch->monitor.config;
+    struct errand *errand = station->errand;
+    struct intake intake = monitor_take(&watch->monitor, &errand->source, &errand->readings, now);
+    double period = sensor_source_is_slow(&errand->source) && !intake.is_urgent
+                        ? fmax(config->interval, config->slow_interval)
+                        : config->interval;
+    station->due = now + (intake.in_doubt ? fmin(period, CONFIRM_SECONDS) : period);
+    station->source = errand->source;
+    station->is_settled = !intake.in_doubt;
+    station->has_given |= intake.believed > 0;
+    TEXT_COPY(station->trouble, errand->ok ? "there was no usable reading" : errand->error.message);
+    errand_release(errand);
+    station->errand = NULL;
+}
+
+/* Takes the answers that have come, and asks the sources that are due. True if all are settled. */
+static bool take_turn(struct watch *watch)
+{
+    double now = step_clock(watch->step);
+    bool all_settled = true;
+    bool has_answers = false;
+    for (size_t i = 0; i < watch->count; i++) {
+        struct station *station = &watch->stations[i];
+        if (station->errand != NULL && errand_is_done(station->errand)) {
+            receive(watch, station, now);
+            has_answers = true;
+        }
+        if (station->errand == NULL && now >= station->due) {
+            station->errand = errand_start(&station->source);
+        }
+        all_settled &= station->is_settled;
+    }
+    monitor_tick(&watch->monitor, now);
+    if (watch->monitor.has_news) {
+        publish_checkpoint(&watch->monitor);
+    } else if (has_answers) {
+        publish_measurements(&watch->monitor);
+    }
+    return all_settled;
+}
+
+static void settle(struct watch *watch, double seconds, bool even_if_stopping)
+{
+    double deadline = step_clock(watch->step) + seconds;
+    while (!take_turn(watch)) {
+        if (step_clock(watch->step) > deadline ||
+            (step_stopping(watch->step) && !even_if_stopping)) {
+            return;
+        }
+        clock_sleep(BRIEF_TURN_SECONDS);
+    }
+}
+
+static void keep_watch(struct watch *watch)
+{
+    struct step *step = watch->step;
+    double progress_due = 0;
+    double curves_due = 0;
+    do {
+        take_turn(watch);
+        double now = step_clock(step);
+        if (now >= curves_due) {
+            publish_curves(&watch->monitor);
+            publish_checkpoint(&watch->monitor);
+            curves_due = now + fmin(fmax(now / 8, CURVES_LEAST_SECONDS), CURVES_MOST_SECONDS);
+        }
+        if (now >= progress_due) {
+            step_progress(step, "sampling", -1, 0);
+            progress_due = now + PROGRESS_SECONDS;
+        }
+    } while (step_sleep(step, TURN_SECONDS) && step_goes_on(step));
+}
+
+/* Of the kernel's sensors alone: the tools take too long. */
+static void take_last_look(struct watch *watch)
+{
+    for (size_t i = 0; i < watch->count; i++) {
+        struct station *station = &watch->stations[i];
+        bool is_tool =
+            station->source.kind == SOURCE_IPMI || station->source.kind == SOURCE_SMARTCTL;
+        station->is_settled = is_tool;
+        station->due = is_tool ? INFINITY : 0;
+    }
+    settle(watch, LAST_LOOK_SECONDS, true);
+}
+
+static bool has_readings(const struct watch *watch)
+{
+    for (size_t i = 0; i < watch->count; i++) {
+        if (watch->stations[i].has_given) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A limit for a sensor that is not there guards nothing. */
+static bool check_named_sensors(const struct monitor *monitor, struct error *error)
+{
+    const struct named_limit *limits = monitor->config->limits.items;
+    for (size_t i = 0; i < monitor->config->limits.count; i++) {
+        struct suggestion suggestion = {.typed = limits[i].sensor.text};
+        bool found = false;
+        for (size_t j = 0; j < monitor->count; j++) {
+            const struct sensor *sensor = &monitor->sensors[j];
+            if (sensor->kind == SENSOR_TEMPERATURE && sensor->samples > 0) {
+                found |= heat_is_named(sensor, suggestion.typed);
+                suggestion_offer(&suggestion, sensor->name);
+            }
+        }
+        if (!found) {
+            return suggestion_error(&suggestion, error, "no sensor named '%s' gave a temperature",
+                                    suggestion.typed);
+        }
+    }
+    return true;
+}
+
+static enum outcome finish(struct watch *watch, struct error *error)
+{
+    for (size_t i = 0; i < watch->count; i++) {
+        struct station *station = &watch->stations[i];
+        if (!station->has_given) {
+            const char *why = station->trouble;
+            sensor_source_not_tested(watch->step, &station->source,
+                                     why[0] != '\0' ? why : "there was no answer in time");
+        }
+        errand_release(station->errand);
+    }
+    if (!has_readings(watch)) {
+        return step_ends(OUTCOME_ABSENT, error, "no sensor gave a reading");
+    }
+    heat_end_holds(&watch->monitor, step_clock(watch->step));
+    publish_measurements(&watch->monitor);
+    publish_curves(&watch->monitor);
+    publish_blind_spots(&watch->monitor);
+    return check_named_sensors(&watch->monitor, error) ? OUTCOME_DONE : OUTCOME_INCOMPLETE;
+}
+
+enum outcome watch_sources(struct step *step, const struct source_list *sources,
+                           struct error *error)
+{
+    struct watch watch = {.step = step, .monitor = monitor_start(step), .count = sources->count};
+    watch.stations = must_alloc(watch.count, sizeof *watch.stations);
+    for (size_t i = 0; i < watch.count; i++) {
+        watch.stations[i].source = sources->items[i];
+    }
+    bool lasts = step_is_watch(step) || step_duration(step) > 0;
+    settle(&watch, lasts ? BASELINE_SECONDS : SINGLE_LOOK_SECONDS, false);
+    if (lasts) {
+        keep_watch(&watch);
+        take_last_look(&watch);
+    }
+    enum outcome outcome = finish(&watch, error);
+    step_measure(step, "seconds", step_clock(step));
+    monitor_free(&watch.monitor);
+    free(watch.stations);
+    return outcome;
+}
