@@ -130,3 +130,10 @@ class Product:
         for process in self.started:
             process.kill()
             process.wait()
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except OSError:
+        return False

@@ -1,0 +1,86 @@
+"""The command line: help, mistakes, listings, and the state directory."""
+import json
+import subprocess
+
+import pytest
+
+from support.product import BINARY
+
+SMALL = {"check": "memory", "size": "4MiB", "threads": 1}
+
+
+def test_every_command_has_help_that_names_its_flags(qualify):
+    overview = qualify("--help")
+    assert overview.returncode == 0
+    commands = json.loads(qualify("list", "commands", "--json").stdout)["commands"]
+    assert len(commands) >= 11
+    for command in commands:
+        assert f"  {command['name']} " in overview.stdout
+        done = qualify(command["name"], "--help")
+        assert done.returncode == 0 and done.stdout.startswith("usage: qualify")
+        assert all(f"--{flag['name']}" in done.stdout for flag in command["flags"])
+    assert qualify("--version").stdout.startswith("qualify 0.")
+
+
+@pytest.mark.parametrize("words, cause", [
+    ([], "usage"),
+    (["rnu", "quick"], "did you mean 'run'"),
+    (["run"], "usage: qualify run PROFILE"),
+    (["run", "quick", "extra"], "unexpected 'extra'"),
+    (["run", "quick", "--destro", "X"], "did you mean '--destroy'"),
+    (["run", "quick", "-d"], "two dashes"),
+    (["run", "quick", "--disk"], "needs a value"),
+    (["run", "quick", "--disk", "--detach"], "needs a value"),
+    (["run", "quick", "--destroy", ""], "needs a value"),
+    (["run", "quick", "--destroy-existing-data=no"], "takes no value"),
+    (["run", "quick", "--destroy-existing-data"], "needs a --destroy"),
+    (["run", "quick", "--duration", "36"], "--duration"),
+    (["run", "quick", "--duration", "1s", "--duration", "2s"], "twice"),
+    (["run", "quick", "--note", "order"], "KEY=VALUE"),
+    (["run", "quick", "--note", "a=1", "--note", "a=2"], "twice"),
+    (["run", "quick", "--disk", "NO-SUCH-SERIAL"], "no drive has that serial"),
+    (["run", "quick", "--dir", "/no/such/folder"], "/no/such/folder"),
+    (["run", "quick", "--out", BINARY.parent], "not empty"),
+    (["list", "chekcs"], "did you mean 'checks'"),
+    (["report", BINARY.parent], "not a run folder"),
+    (["report", "--format", "pdf"], "unknown format"),
+    (["status"], "no latest run"),
+    (["judge", __file__], "is not the output of"),
+])
+def test_a_mistake_is_named_and_nothing_runs(qualify, words, cause):
+    done = qualify(*words)
+    assert done.returncode == 2 and cause in done.stderr and done.stdout == "", done
+    assert not (qualify.state / "runs").exists()
+
+
+def test_plan_changes_nothing(qualify, tmp_path):
+    profile = qualify.profile({"stages": [{"duration": "2h", "steps": [SMALL]},
+                                          {"duration": "6h", "steps": [SMALL]}]})
+    done = qualify("plan", profile, "--duration", "4h", "--out", tmp_path / "out", "--json")
+    plan = json.loads(done.stdout)
+    assert [job["duration"] for job in plan["jobs"]] == [3600, 10800]
+    assert plan["seconds"] == 14400
+    assert list(tmp_path.iterdir()) == [profile]
+
+
+def test_a_run_without_out_is_listed_and_is_the_latest(qualify):
+    done = qualify("run", qualify.profile(SMALL), "--json", "--note", "order=47=11")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["verdict"], report["notes"]) == (0, "pass", {"order": "47=11"})
+    (listed,) = json.loads(qualify("list", "runs", "--json").stdout)["runs"]
+    assert (listed["state"], listed["verdict"]) == ("finished", "pass")
+    assert listed["folder"].startswith(str(qualify.state / "runs"))
+    assert qualify("report", "--json").stdout == done.stdout
+    assert qualify("verify", listed["folder"]).returncode == 0
+
+
+def test_first_runs_side_by_side_share_one_key(qualify):
+    runs = [started.finish() for started in [qualify.start(SMALL) for _ in range(4)]]
+    assert [run.status for run in runs] == [0] * 4, runs
+    assert [qualify("verify", run.folder).returncode for run in runs] == [0] * 4
+
+
+def test_output_that_cannot_be_written_is_no_success(qualify):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([BINARY, "list", "checks"], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 2 and b"cannot write" in done.stderr
