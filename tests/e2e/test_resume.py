@@ -14,7 +14,7 @@ from support.product import Run, is_alive
 
 SMALL = {"check": "memory", "size": "4MiB", "threads": 1}
 TIMED = {"stages": [{"duration": "4s", "steps": [SMALL]}]}
-MIXED = {"watch": [{"check": "mce", "optional": True, "poll": "keep"}],
+MIXED = {"watch": [{"check": "mce", "optional": True, "fast_polling": False}],
          "stages": [{"steps": [{"check": "disk", "max_latency": "none"}, SMALL]},
                     {"steps": [{"check": "filesystem", "size": "8MiB", "max_latency": "none"},
                                {"check": "disk", "passes": 1, "max_latency": "none"}]}]}
