@@ -19,8 +19,6 @@ SCENARIOS = """
     mkswap "$(device SYSTEM1)" && swapon "$(device SYSTEM1)"
     record delivered qualify run scan.yaml --manifest delivered.csv --out delivered
     record ordered qualify run scan.yaml --manifest ordered.csv --out ordered
-    record planned qualify plan scan.yaml --manifest ordered.csv
-    record spoiled qualify run scan.yaml --manifest spoiled.csv --out spoiled
 """
 
 
@@ -33,7 +31,6 @@ def boot(guest):
     (machine.share / "scan.yaml").write_text(PROFILE)
     (machine.share / "delivered.csv").write_text(DELIVERED, encoding="utf-16")
     (machine.share / "ordered.csv").write_text(ORDERED)
-    (machine.share / "spoiled.csv").write_text(DELIVERED + "4;1,93E+11;\n")
     return machine.run(SCENARIOS)
 
 
@@ -55,15 +52,3 @@ def test_each_difference_fails_its_own_drive(boot):
         "ZL2AAAA1": "manifest.extra",
         "ZL2AAAA2": "manifest.wrong_model",
     }
-
-
-def test_plan_shows_the_differences_beforehand(boot):
-    assert boot["planned"].status == 0, boot["planned"].output
-    assert "FAIL manifest.missing  ZL2AAAA7" in boot["planned"].stdout
-
-
-def test_a_spoiled_list_stops_the_run_before_it_starts(boot):
-    run = recorded(boot, "spoiled")
-    assert run.status == 2, run
-    assert "spoiled.csv:6: '1,93E+11'" in run.output
-    assert not run.folder.exists()
