@@ -270,7 +270,7 @@ TEST(a_built_in_name_wins_over_a_file_unless_it_is_a_path)
     profile_free(&profile);
     profile = load("./memory");
     assert_string_equal(profile.name, "mine");
-    assert_string_equal(profile.stages[0].steps[0].check->name, "memory");
+    assert_int_equal(profile.files.count, 1);
     profile_free(&profile);
 }
 
