@@ -2,6 +2,7 @@
 # make run        install missing packages, build, and run the `quick` profile
 # make test       install missing packages, and run every test
 # make lint       formatters and linters; `make format` rewrites the C files
+# make docs       generate the reference pages from the tables in the code
 # make install    PREFIX=/usr/local DESTDIR=
 
 PREFIX ?= /usr/local
@@ -40,7 +41,7 @@ PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadfile
 # A fresh make asks pkg-config again, and so sees the packages that were just installed.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: all run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
+.PHONY: all docs run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
 	test-cross lint lint-files format install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -131,6 +132,9 @@ lint-files:
 
 format:
 	@clang-format -i $(FILES)
+
+docs: all
+	$(PYTHON) packaging/reference.py $(BUILD)/qualify docs
 
 install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/qualify/profiles" \

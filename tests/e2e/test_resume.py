@@ -16,7 +16,9 @@ SMALL = {"check": "memory", "size": "4MiB", "threads": 1}
 TIMED = {"stages": [{"duration": "4s", "steps": [SMALL]}]}
 MIXED = {"watch": [{"check": "mce", "optional": True, "fast_polling": False}],
          "stages": [{"steps": [{"check": "disk", "max_latency": "none"}, SMALL]},
-                    {"steps": [{"check": "filesystem", "size": "8MiB", "max_latency": "none"},
+                    {"steps": [{"check": "filesystem", "size": "8MiB", "files": 50,
+                                "seeks": 50, "max_latency": "none",
+                                "min_write_rate": "none", "min_read_rate": "none"},
                                {"check": "disk", "passes": 1, "max_latency": "none"}]}]}
 
 

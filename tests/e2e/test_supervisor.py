@@ -16,7 +16,8 @@ from support.faulty_disk import faulty_loop
 from support.product import BINARY, Run, is_alive
 
 SMALL = {"check": "memory", "size": "4MiB", "threads": 1}
-SCRATCH = {"check": "filesystem", "size": "16MiB"}
+SCRATCH = {"check": "filesystem", "size": "16MiB", "files": 50, "max_latency": "none",
+           "min_write_rate": "none", "min_read_rate": "none"}
 
 
 def timed(duration, *steps):
