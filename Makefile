@@ -108,7 +108,7 @@ test-e2e test-guest: test-%: test-programs
 # On emulated processors. Not part of `make test`: it needs a cross compiler and two emulators.
 test-cross:
 	@packaging/install-packages build test cross
-	+@$(SUBMAKE) $(BUILD)/unit/test_cpu_kernels
+	+@$(SUBMAKE) $(BUILD)/unit/test_cpu_kernels $(BUILD)/unit/test_memory_region
 	$(PYTEST) tests/cross
 
 # `make lint FILES='lib/text.c lib/text.h'` narrows the C linters.

@@ -1,5 +1,4 @@
-/* The inner loops, the only code that sweeps the memory under test. kernel_loops.h is their source.
- */
+/* The inner loops, the only code that sweeps the memory under test. See kernel_loops.h. */
 #ifndef CHECKS_MEMORY_KERNEL_H
 #define CHECKS_MEMORY_KERNEL_H
 
@@ -18,7 +17,7 @@ struct span {
 /* Each reads every line once, and compares it before anything overwrites it. */
 struct memory_kernel {
     const char *name;
-    bool (*is_usable)(void);
+    bool (*is_present)(void); /* NULL if every CPU of the architecture has these instructions */
     void (*verify)(const struct span *span);
     void (*replace_up)(const struct span *span, struct contents next);
     void (*replace_down)(const struct span *span, struct contents next);
@@ -31,12 +30,13 @@ struct memory_kernel {
 /* The fastest first; ends with NULL. All of them store the same bytes. */
 extern const struct memory_kernel *const memory_kernels[];
 
+bool memory_kernel_is_usable(const struct memory_kernel *kernel);
 /* The fastest that this CPU can run. */
 const struct memory_kernel *memory_kernel_choose(void);
 
 /* For the files that define a kernel. */
-extern const struct memory_kernel memory_kernel_avx2;
-extern const struct memory_kernel memory_kernel_portable;
+extern const struct memory_kernel memory_kernel_avx2, memory_kernel_sse2, memory_kernel_neon,
+    memory_kernel_portable;
 uint64_t memory_read_uncached(const uint64_t *word);
 
 #endif

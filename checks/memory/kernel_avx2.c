@@ -6,16 +6,6 @@
 typedef uint64_t vector __attribute__((vector_size(32), may_alias));
 #define KERNEL_TARGET __attribute__((target("avx2")))
 
-KERNEL_TARGET static inline vector load(const vector *from)
-{
-    return *(const volatile vector *)from;
-}
-
-KERNEL_TARGET static inline void store(vector *to, vector value)
-{
-    *(volatile vector *)to = value;
-}
-
 KERNEL_TARGET static inline bool any_bit(vector value)
 {
     return !_mm256_testz_si256((__m256i)value, (__m256i)value);
@@ -23,14 +13,14 @@ KERNEL_TARGET static inline bool any_bit(vector value)
 
 #include "checks/memory/kernel_loops.h"
 
-static bool is_usable(void)
+static bool is_present(void)
 {
     return __builtin_cpu_supports("avx2");
 }
 
 const struct memory_kernel memory_kernel_avx2 = {
     .name = "avx2",
-    .is_usable = is_usable,
+    .is_present = is_present,
     .reread = memory_read_uncached,
     KERNEL_LOOPS,
 };

@@ -1,19 +1,33 @@
 /*
  * The source of every kernel. A file includes it once, after it has defined:
  *
- *     vector         a GCC vector of uint64_t, no longer than a line
+ *     vector         uint64_t, or a GCC vector of them that is no longer than a line
  *     KERNEL_TARGET  the attributes that the functions need
- *     vector load(const vector *), void store(vector *, vector), bool any_bit(vector)
+ *     bool any_bit(vector)
  *
- * load() and store() must really access memory. Tests define them over a simulated, faulty one.
+ * Tests also define KERNEL_OWN_ACCESS, with a load() and a store() over a simulated, faulty memory.
  */
 #include "checks/memory/kernel.h"
 
+/* The CPU's own prefetcher stops at the end of each 4 KiB, and keeps fewer reads under way. */
+#define LINES_AHEAD 16
 #define LINE_VECTORS (LINE_BYTES / sizeof(vector))
 #define KERNEL_INLINE KERNEL_TARGET __attribute__((always_inline)) static inline
 /* Unrolled, so that a line lives in registers. */
 #define EACH_VECTOR(index) \
     _Pragma("GCC unroll 8") for (size_t index = 0; (index) < LINE_VECTORS; (index)++)
+
+#ifndef KERNEL_OWN_ACCESS
+KERNEL_INLINE vector load(const vector *from)
+{
+    return *(const volatile vector *)from;
+}
+
+KERNEL_INLINE void store(vector *to, vector value)
+{
+    *(volatile vector *)to = value;
+}
+#endif
 
 struct held_line {
     vector parts[LINE_VECTORS];
@@ -64,6 +78,7 @@ KERNEL_TARGET static void verify(const struct span *span)
 {
     const struct span copy = *span;
     for (size_t line = 0; line < copy.count; line++) {
+        __builtin_prefetch(copy.lines + line + LINES_AHEAD);
         read_line(span, copy, line);
     }
 }
@@ -72,6 +87,7 @@ KERNEL_TARGET static void replace_up(const struct span *span, struct contents ne
 {
     const struct span copy = *span;
     for (size_t line = 0; line < copy.count; line++) {
+        __builtin_prefetch(copy.lines + line + LINES_AHEAD);
         read_line(span, copy, line);
         write_line(&copy.lines[line], line_of(next, line));
     }
@@ -81,6 +97,7 @@ KERNEL_TARGET static void replace_down(const struct span *span, struct contents 
 {
     const struct span copy = *span;
     for (size_t line = copy.count; line-- > 0;) {
+        __builtin_prefetch(copy.lines + line - LINES_AHEAD);
         read_line(span, copy, line);
         write_line(&copy.lines[line], line_of(next, line));
     }
@@ -91,6 +108,10 @@ KERNEL_TARGET static void exchange(const struct span *one, const struct span *ot
     const struct span one_copy = *one;
     const struct span other_copy = *other;
     for (size_t line = 0; line < one_copy.count; line++) {
+        size_t ahead = line + LINES_AHEAD;
+        __builtin_prefetch(one_copy.lines + ahead);
+        /* The next `other` is the block below this one. */
+        __builtin_prefetch(other_copy.lines + ahead - (ahead < BLOCK_LINES ? 0 : 2 * BLOCK_LINES));
         struct held_line from_one = read_line(one, one_copy, line);
         struct held_line from_other = read_line(other, other_copy, line);
         write_line(&one_copy.lines[line], from_other);

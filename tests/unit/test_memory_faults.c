@@ -88,6 +88,7 @@ static void write_word(uint64_t *word, uint64_t value)
 
 typedef uint64_t vector __attribute__((vector_size(16), may_alias));
 #define KERNEL_TARGET
+#define KERNEL_OWN_ACCESS
 
 static vector load(const vector *from)
 {

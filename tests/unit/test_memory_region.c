@@ -89,7 +89,7 @@ TEST(all_kernels_store_the_same_and_find_the_same)
         run_trial(&trial, &memory_kernel_portable, memory_algorithms[i]);
         memcpy(reference, words, BYTES);
         for (size_t k = 0; memory_kernels[k] != &memory_kernel_portable; k++) {
-            if (memory_kernels[k]->is_usable()) {
+            if (memory_kernel_is_usable(memory_kernels[k])) {
                 trial = fresh;
                 run_trial(&trial, memory_kernels[k], memory_algorithms[i]);
                 assert_int_equal(memcmp(words, reference, BYTES), 0);
