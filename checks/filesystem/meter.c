@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "lib/units.h"
+
 static const struct {
     const char *name;
     const char *activity;
@@ -40,6 +42,11 @@ double effort_rate(struct effort effort)
     return effort.amount > 0 && effort.seconds > 0 ? (double)effort.amount / effort.seconds : NAN;
 }
 
+struct phrase rate_phrase(enum phase phase, double rate)
+{
+    return phase_is_sequential(phase) ? format_rate(rate) : phrase_printf("%.0f/s", floor(rate));
+}
+
 static double cpu_percent(struct effort effort)
 {
     return 100 * effort.cpu_seconds / effort.seconds;
@@ -72,8 +79,7 @@ void meters_measure_all(struct step *step, const struct meter meters[PHASE_COUNT
         step_measure_latency(step, phase_name(phase), &meter->latency);
         json_t *row = append(rows, json_object());
         put_text(row, "test", phase_name(phase));
-        put_real(row, phase_is_sequential(phase) ? "data_bytes_per_second" : "per_second",
-                 effort_rate(meter->total));
+        put_text(row, "rate", rate_phrase(phase, effort_rate(meter->total)).text);
         put_real(row, "cpu_percent", round(cpu_percent(meter->total)));
         put_real(row, "p50_seconds", histogram_percentile(&meter->latency, 0.5));
         put_real(row, "p99_seconds", histogram_percentile(&meter->latency, 0.99));

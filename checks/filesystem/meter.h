@@ -41,6 +41,7 @@ bool phase_is_sequential(enum phase phase);
 
 /* NAN where nothing was done. */
 double effort_rate(struct effort effort);
+struct phrase rate_phrase(enum phase phase, double rate);
 void meter_measure_rate(struct step *step, enum phase phase, const struct meter *meter);
 /* The latencies of all phases, and the table. They go to the journal at once, so do it seldom. */
 void meters_measure_all(struct step *step, const struct meter meters[PHASE_COUNT]);

@@ -52,12 +52,6 @@ static double lowest_rate(const struct filesystem_config *config, enum phase pha
     }
 }
 
-static struct phrase rate_phrase(enum phase phase, double rate)
-{
-    return phase_is_sequential(phase) ? format_rate(rate)
-                                      : phrase_printf("%.0f a second", floor(rate));
-}
-
 void speed_judge_phase(struct speed_judge *judge, enum phase phase, struct meter *meter,
                        struct effort effort)
 {

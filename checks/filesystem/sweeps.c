@@ -11,6 +11,8 @@
 #define SEEK_SHARE 0.5
 
 #define SEEKS_PER_WRITE 10U
+/* However short the time, enough for a rate. */
+#define FEWEST_SEEKS 100U
 /* Without direct I/O, the most data that waits in the page cache. */
 #define CACHE_WINDOW (64 * MIB)
 
@@ -124,7 +126,8 @@ static uint64_t seek(struct sweeps *sweeps, bool writes)
     os_file_forget(sweeps->file->fd, true);
     volume_begin_phase(volume, PHASE_SEEK);
     uint64_t done = 0;
-    while (done < count && (done == 0 || step_clock(volume->step) < deadline)) {
+    while (done < count && (done < FEWEST_SEEKS || step_clock(volume->step) < deadline) &&
+           !volume_is_overdue(volume)) {
         struct visit visit = seek_visit(sweeps, done);
         visit.writes = writes && done % SEEKS_PER_WRITE == 0;
         if (!test_file_visit(sweeps->file, visit)) {

@@ -154,7 +154,7 @@ TEST(limits_fail_or_only_warn)
         {stall_once, "\"min_write_rate\": \"10MB/s\"", "\"min_write_rate\": \"10kB/s\"",
          "filesystem.too_slow", "writing ran at"},
         {slow_seeks, "\"min_seek_rate\": \"2500\"", "\"min_seek_rate\": \"2\"",
-         "filesystem.too_slow", "the limit is 2500 a second"},
+         "filesystem.too_slow", "the limit is 2500/s"},
         {slow_seeks, "\"max_p99_latency\": \"1ms\"", "\"max_p99_latency\": \"60s\"",
          "filesystem.high_latency", "while seeking"},
     };
