@@ -63,7 +63,10 @@ struct check {
 
     /* For `qualify judge`; both are pure, and NULL if the check has no saved form. */
     bool (*recognise)(const struct saved_output *file);
-    /* The step's target is the host, with the file's name as its id. */
+    /*
+     * The step's target is the host, with the file's name as its id. OUTCOME_REFUSED is for a form
+     * that cannot be read: nothing is judged, and `error` says what to save instead.
+     */
     enum outcome (*judge)(struct step *step, const struct saved_output *file, struct error *error);
 };
 

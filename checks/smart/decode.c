@@ -6,6 +6,8 @@
 #include "lib/encoding.h"
 #include "lib/target.h"
 
+#define VOLUME_ALONE "this is a RAID volume, and its drives were not tested; " SMART_REACH_MEMBERS
+
 json_t *smart_at(json_t *object, const char *path)
 {
     struct phrase keys = phrase_printf("%s", path);
@@ -15,14 +17,23 @@ json_t *smart_at(json_t *object, const char *path)
     return object;
 }
 
-struct smart_count smart_count_at(json_t *object, const char *path)
+struct smart_count smart_count_of(double number)
 {
-    json_t *value = smart_at(object, path);
-    double number = json_number_value(value);
-    if (!json_is_number(value) || number < 0) {
+    if (number < 0) {
         return (struct smart_count){0};
     }
     return (struct smart_count){true, number < 0x1p63 ? (uint64_t)number : INT64_MAX};
+}
+
+struct smart_count smart_count_at(json_t *object, const char *path)
+{
+    json_t *value = smart_at(object, path);
+    return smart_count_of(json_is_number(value) ? json_number_value(value) : -1);
+}
+
+struct smart_count smart_count_times(struct smart_count count, double factor)
+{
+    return count.known ? smart_count_of((double)count.value * factor) : count;
 }
 
 void smart_count_add(struct smart_count *sum, struct smart_count term)
@@ -46,6 +57,30 @@ const char *smart_line_with(json_t *root, const char *piece)
         }
     }
     return NULL;
+}
+
+/* SCSI's keys changed their names in 7.3. */
+static void decode_model(json_t *root, struct smart_health *health)
+{
+    const char *model = get_text(root, "model_name");
+    TEXT_COPY(health->model, model[0] != '\0' ? model : get_text(root, "scsi_model_name"));
+    TEXT_FORMAT(health->firmware, "%s%s%s", get_text(root, "firmware_version"),
+                get_text(root, "scsi_revision"), get_text(root, "revision"));
+    model = health->model;
+    health->seagate = text_starts_with(get_text(root, "model_family"), "Seagate") ||
+                      text_starts_with(model, "SEAGATE") ||
+                      (text_starts_with(model, "ST") && model[2] >= '0' && model[2] <= '9');
+}
+
+static bool is_raid_volume(const struct smart_health *health)
+{
+    static const char *const signs[] = {"RAID", "Raid", "VOLUME", "Volume", "PERC", "AMCC", "3ware"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (strstr(health->model, signs[i]) != NULL) {
+            return health->protocol == SMART_PROTOCOL_SCSI && !smart_counts_defects(health);
+        }
+    }
+    return false;
 }
 
 static void decode_identity(json_t *root, struct smart_health *health)
@@ -101,9 +136,9 @@ static void explain_missing_verdict(json_t *root, struct smart_health *health)
         {"Operation not permitted", SMART_DENIED, "reading SMART data needs root"},
         {"Unable to detect device type", SMART_UNSUPPORTED, "the device has no SMART"},
         {"Unknown USB bridge", SMART_NO_DATA, "set the option 'type' to reach this drive"},
-        {"-d megaraid", SMART_NO_DATA, "set the option 'type' to reach this volume's drives"},
-        {"-d cciss", SMART_NO_DATA, "set the option 'type' to reach this volume's drives"},
-        {"-d 3ware", SMART_NO_DATA, "set the option 'type' to reach this volume's drives"},
+        {"-d megaraid", SMART_NO_DATA, VOLUME_ALONE},
+        {"-d cciss", SMART_NO_DATA, VOLUME_ALONE},
+        {"-d 3ware", SMART_NO_DATA, VOLUME_ALONE},
         {" mode, exit(", SMART_ASLEEP, "the drive was left asleep"},
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
@@ -119,13 +154,41 @@ static void explain_missing_verdict(json_t *root, struct smart_health *health)
      * a SCSI drive that lacks one mode page but does count its defects. */
     bool identified = health->protocol != SMART_PROTOCOL_ATA || health->serial[0] != '\0';
     bool denied = json_is_false(smart_at(root, "smart_support.available"));
-    if (denied && identified && !smart_counts_defects(health)) {
+    if (is_raid_volume(health)) {
+        set_problem(health, SMART_NO_DATA, VOLUME_ALONE, "");
+    } else if (denied && identified && !smart_counts_defects(health)) {
         set_problem(health, SMART_UNSUPPORTED, "the device has no SMART", "");
     } else if (!denied && json_is_false(smart_at(root, "smart_support.enabled"))) {
         set_problem(health, SMART_DISABLED, "SMART is switched off; 'smartctl -s on' enables it",
                     "");
     } else {
         set_problem(health, SMART_NO_DATA, "smartctl gave no health data", message);
+    }
+}
+
+void smart_decode_report(json_t *root, struct smart_health *health)
+{
+    *health = (struct smart_health){.access = SMART_NO_DATA, .self_tests.fraction = -1};
+    decode_identity(root, health);
+    decode_model(root, health);
+    health->power_on_hours = smart_count_at(root, "power_on_time.hours");
+    health->celsius = smart_count_at(root, "temperature.current");
+    health->farm_hours = smart_count_at(root, "seagate_farm_log.page_1_drive_information.poh");
+    if (!health->farm_hours.known) {
+        health->farm_hours = smart_count_at(root, "seagate_farm_log.drive_information.power_on_hour");
+    }
+    /* Each reads only its own protocol's keys. */
+    smart_decode_ata(root, health);
+    smart_decode_scsi(root, health);
+    smart_decode_nvme(root, health);
+    /* Devices without a sensor say 0. */
+    health->celsius.known = health->celsius.value > 0;
+    json_t *passed = smart_at(root, "smart_status.passed");
+    if (json_is_boolean(passed)) {
+        health->access = SMART_READABLE;
+        health->failing = json_is_false(passed);
+    } else {
+        explain_missing_verdict(root, health);
     }
 }
 
@@ -143,20 +206,7 @@ bool smart_decode(const void *bytes, size_t size, struct smart_health *health, s
         json_decref(root);
         return error_set(error, "smartctl's output is not a JSON object: %s", cause);
     }
-    decode_identity(root, health);
-    /* Each reads only its own protocol's keys. */
-    smart_decode_ata(root, health);
-    smart_decode_scsi(root, health);
-    smart_decode_nvme(root, health);
-    json_t *passed = smart_at(root, "smart_status.passed");
-    if (json_is_boolean(passed)) {
-        health->access = SMART_READABLE;
-        health->failing = json_is_false(passed);
-    } else {
-        explain_missing_verdict(root, health);
-    }
-    health->power_on_hours = smart_count_at(root, "power_on_time.hours");
-    health->celsius = smart_count_at(root, "temperature.current");
+    smart_decode_report(root, health);
     json_decref(root);
     return true;
 }

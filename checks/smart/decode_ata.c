@@ -19,7 +19,7 @@ static const struct {
     {5, SMART_REALLOCATED, {"Realloc", "Retired", "Retried", "Bad_Bl"}},
     {187, SMART_UNCORRECTED, {"Unc", "_UE_"}},
     {197, SMART_PENDING, {"Pending_Sector", "Read_Failure"}},
-    {198, SMART_OFFLINE_UNCORRECTABLE, {"Unc"}},
+    {198, SMART_OFFLINE_UNCORRECTABLE, {"Unc", "UNC", "UErr"}},
     {199, SMART_CRC_ERRORS, {"CRC"}},
 };
 
@@ -39,16 +39,28 @@ static unsigned byte_at(json_t *object, const char *path)
     return (uint8_t)smart_count_at(object, path).value;
 }
 
+static void decode_count(json_t *attribute, size_t row, struct smart_health *health)
+{
+    const char *name = get_text(attribute, "name");
+    for (size_t i = 0; i < COUNT_OF(counted[row].name_pieces); i++) {
+        const char *piece = counted[row].name_pieces[i];
+        if (piece != NULL && strstr(name, piece) != NULL) {
+            health->counters[counted[row].counter] = raw_count(attribute);
+            return;
+        }
+    }
+    if (counted[row].counter <= SMART_MEDIA_ERRORS && raw_count(attribute).value > 0) {
+        TEXT_FORMAT(health->unjudged, "attribute %u (%s)", counted[row].id, name);
+    }
+}
+
 static void decode_attribute(json_t *attribute, struct smart_health *health)
 {
     unsigned id = byte_at(attribute, "id");
     const char *name = get_text(attribute, "name");
-    for (size_t i = 0; i < COUNT_OF(counted); i++) {
-        for (size_t j = 0; counted[i].id == id && j < COUNT_OF(counted[i].name_pieces); j++) {
-            const char *piece = counted[i].name_pieces[j];
-            if (piece != NULL && strstr(name, piece) != NULL) {
-                health->counters[counted[i].counter] = raw_count(attribute);
-            }
+    for (size_t row = 0; row < COUNT_OF(counted); row++) {
+        if (counted[row].id == id) {
+            decode_count(attribute, row, health);
         }
     }
     const char *when = get_text(attribute, "when_failed");
@@ -66,14 +78,55 @@ static void decode_attribute(json_t *attribute, struct smart_health *health)
     }
 }
 
-/* smartctl's own `passed` is true for a running test and absent for a fatal error. */
-static void decode_log_entry(json_t *row, struct self_test_log *log)
+/* The unit of the host's writes is in the attribute's name, where it is known at all. */
+static void decode_written(json_t *attribute, struct smart_health *health)
+{
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {
+        {"Total_LBAs_Written", 512},     {"Device_Sectors_Written", 512},
+        {"Write_Sectors_Tot_Ct", 512},   {"Host_Writes_MiB", 0x1p20},
+        {"Host_Writes_32MiB", 0x1p25},   {"Host_Writes_GiB", 0x1p30},
+        {"Lifetime_Writes_GiB", 0x1p30}, {"Total_Writes_GiB", 0x1p30},
+        {"Total_Writes_GB", 1e9},
+    };
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (text_equal(get_text(attribute, "name"), units[i].name)) {
+            health->written_bytes = smart_count_times(raw_count(attribute), units[i].bytes);
+        }
+    }
+}
+
+/* Unlike attributes, the device statistics are defined by the standard. */
+static struct smart_count statistic(json_t *root, const char *name)
+{
+    json_t *pages = smart_at(root, "ata_device_statistics.pages");
+    for (size_t page = 0; page < json_array_size(pages); page++) {
+        size_t index = 0;
+        json_t *row = NULL;
+        json_array_foreach (json_object_get(json_array_get(pages, page), "table"), index, row) {
+            if (text_equal(get_text(row, "name"), name)) {
+                return smart_count_at(row, "value");
+            }
+        }
+    }
+    return (struct smart_count){0};
+}
+
+static const char *reason_of(unsigned state)
 {
     static const char *const reasons[] = {
         "no error",      "aborted by the host", "interrupted by a reset",
         "fatal error",   "unknown failure",     "electrical failure",
         "servo failure", "read failure",        "handling damage",
     };
+    return state < COUNT_OF(reasons) ? reasons[state] : "reserved status";
+}
+
+/* smartctl's own `passed` is true for a running test and absent for a fatal error. */
+static void decode_log_entry(json_t *row, struct self_test_log *log)
+{
     static const enum self_test_kind kinds[] = {SELF_TEST_NONE, SELF_TEST_SHORT, SELF_TEST_EXTENDED,
                                                 SELF_TEST_CONVEYANCE};
     unsigned state = byte_at(row, "status.value") >> 4;
@@ -88,11 +141,10 @@ static void decode_log_entry(json_t *row, struct self_test_log *log)
                           .result = state == 0                 ? SELF_TEST_PASSED
                                     : state >= 3 && state <= 8 ? SELF_TEST_FAILED
                                                                : SELF_TEST_UNFINISHED,
-                          .reason = state < COUNT_OF(reasons) ? reasons[state] : "reserved status",
                           .hours = smart_count_at(row, "lifetime_hours").value,
                           .has_lba = lba.known,
                           .lba = lba.value,
-                      });
+                      }, reason_of(state));
 }
 
 static void decode_self_tests(json_t *root, struct self_test_log *log)
@@ -103,6 +155,7 @@ static void decode_self_tests(json_t *root, struct self_test_log *log)
         unsigned status = byte_at(test, "status.value");
         log->running = status >> 4 == STATE_RUNNING;
         log->last_went_wrong = !log->running && status >> 4 != 0;
+        log->last_failure = status >> 4 >= 4 && status >> 4 <= 8 ? reason_of(status >> 4) : NULL;
         log->fraction = log->running ? 1 - MIN_OF(status & 15, 10U) / 10.0 : -1;
         for (unsigned kind = SELF_TEST_SHORT; kind < SELF_TEST_KINDS; kind++) {
             const char *flag = kind == SELF_TEST_CONVEYANCE ? "conveyance_self_test_supported"
@@ -129,6 +182,14 @@ void smart_decode_ata(json_t *root, struct smart_health *health)
     json_t *attribute = NULL;
     json_array_foreach (smart_at(root, "ata_smart_attributes.table"), index, attribute) {
         decode_attribute(attribute, health);
+        decode_written(attribute, health);
+    }
+    struct smart_count sectors = statistic(root, "Logical Sectors Written");
+    if (sectors.known) {
+        health->written_bytes = smart_count_times(sectors, MAX_OF(512, get_real(root, "logical_block_size")));
+    }
+    if (!health->counters[SMART_CRC_ERRORS].known) {
+        health->counters[SMART_CRC_ERRORS] = statistic(root, "Number of Interface CRC Errors");
     }
     struct smart_count logged = smart_count_at(root, "ata_smart_error_log.extended.count");
     health->counters[SMART_LOGGED_ERRORS] =

@@ -16,6 +16,8 @@
 #define ENTRY_LBA_AT 16
 #define RESULT_UNUSED 15
 
+#define DATA_UNIT_BYTES 512000
+
 static void add_entry(struct self_test_log *log, uint64_t code, uint64_t result, uint64_t hours,
                       struct smart_count lba)
 {
@@ -38,14 +40,13 @@ static void add_entry(struct self_test_log *log, uint64_t code, uint64_t result,
         .result = result == 0                  ? SELF_TEST_PASSED
                   : result >= 5 && result <= 7 ? SELF_TEST_FAILED
                                                : SELF_TEST_UNFINISHED,
-        .reason = result < COUNT_OF(reasons) ? reasons[result] : "reserved status",
         .hours = hours,
         .has_lba = lba.known,
         .lba = lba.value,
     };
     /* Some drives leave unused entries all zero. */
     if (result != RESULT_UNUSED && code != 0) {
-        self_test_log_add(log, entry);
+        self_test_log_add(log, entry, result < COUNT_OF(reasons) ? reasons[result] : "reserved status");
     }
 }
 
@@ -65,6 +66,10 @@ void smart_decode_nvme(json_t *root, struct smart_health *health)
     health->counters[SMART_HOT_MINUTES] = smart_count_at(log, "warning_temp_time");
     smart_count_add(&health->counters[SMART_HOT_MINUTES],
                     smart_count_at(log, "critical_comp_time"));
+    if (log != NULL) {
+        health->written_bytes = smart_count_times(smart_count_at(log, "data_units_written"), DATA_UNIT_BYTES);
+        health->wear_percent = smart_count_at(log, "percentage_used");
+    }
 
     json_t *tests = json_object_get(root, "nvme_self_test_log");
     if (tests == NULL) {

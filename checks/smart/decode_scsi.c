@@ -34,12 +34,11 @@ static void decode_log_entry(json_t *row, struct self_test_log *log)
         .result = result.value == 0              ? SELF_TEST_PASSED
                   : result.value >= 3 && defined ? SELF_TEST_FAILED
                                                  : SELF_TEST_UNFINISHED,
-        .reason = defined ? reasons[result.value] : "reserved status",
         .hours = smart_count_at(row, "power_on_time.hours").value,
         .has_lba = lba.known,
         .lba = lba.value,
     };
-    self_test_log_add(log, entry);
+    self_test_log_add(log, entry, defined ? reasons[result.value] : "reserved status");
 }
 
 static void decode_self_tests(json_t *root, struct self_test_log *log)
@@ -93,7 +92,11 @@ void smart_decode_scsi(json_t *root, struct smart_health *health)
             add_port_errors(value, &counters[SMART_PHY_ERRORS]);
         }
     }
-    if (!health->celsius.known) {
+    const char *gigabytes = text_of(smart_at(root, "scsi_error_counter_log.write.gigabytes_processed"));
+    if (gigabytes[0] >= '0' && gigabytes[0] <= '9') {
+        health->written_bytes = smart_count_of(strtod(gigabytes, NULL) * 1e9);
+    }
+    if (health->celsius.value == 0) {
         health->celsius = smart_count_at(root, "scsi_environmental_reports.temperature_1.current");
     }
     if (health->protocol == SMART_PROTOCOL_SCSI) {

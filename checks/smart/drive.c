@@ -1,6 +1,8 @@
 #include "checks/smart/drive.h"
 
 #include <errno.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "checks/smart/config.h"
@@ -11,12 +13,11 @@
 
 static struct smartctl_device device_of(const struct smart_drive *drive)
 {
-    const struct smart_config *config = step_config(drive->step);
     /* Some drives refuse to give their self-test log for a single namespace. */
-    bool all_namespaces =
-        drive->native_nvme && !drive->own_commands && text_equal(config->type.text, "auto");
-    return (struct smartctl_device){step_target(drive->step)->path,
-                                    all_namespaces ? "nvme,0xffffffff" : config->type.text};
+    bool all_namespaces = text_equal(step_target(drive->step)->transport, "nvme") &&
+                          text_equal(drive->route.type, "auto");
+    return (struct smartctl_device){drive->route.path,
+                                    all_namespaces ? "nvme,0xffffffff" : drive->route.type};
 }
 
 /* `moment` is NULL for a reading that is not kept. */
@@ -24,8 +25,14 @@ static void keep(const struct smart_drive *drive, const char *moment, const char
                  const struct buffer *output)
 {
     if (moment != NULL && output->length > 0) {
-        step_evidence(drive->step, phrase_printf("smartctl-%s%s", moment, ending).text,
-                      output->data, output->length);
+        bool member = drive->route.member;
+        char *name = text_printf("%s%ssmartctl-%s%s", member ? drive->route.type : "",
+                                 member ? "-" : "", moment, ending);
+        for (char *sign = strpbrk(name, ",+/"); sign != NULL; sign = strpbrk(sign, ",+/")) {
+            *sign = '-';
+        }
+        step_evidence(drive->step, name, output->data, output->length);
+        free(name);
     }
 }
 
@@ -64,10 +71,36 @@ static bool query_around_pending_defects(const struct smart_drive *drive, const 
     return ok;
 }
 
+/* Makers ask for the plain report. The run does not depend on it. */
+static void keep_text_report(const struct smart_drive *drive, const char *moment)
+{
+    struct subprocess_result result;
+    struct error error = {0};
+    step_progress(drive->step, "reading health", -1, 0);
+    if (!smartctl_run(device_of(drive), "-x", &result, &error)) {
+        step_not_tested(drive->step, "smartctl's text report", "%s", error.message);
+    }
+    keep(drive, moment, ".txt", &result.output);
+    subprocess_free(&result);
+}
+
+/* -x leaves the log out. A drive that lacks it is listed when the reading is judged. */
+static void query_farm(const struct smart_drive *drive, const char *moment,
+                       struct smart_health *health)
+{
+    struct smart_health farm;
+    struct error error = {0};
+    step_progress(drive->step, "reading health", -1, 0);
+    if (query(drive, "-i -l farm", phrase_printf("%s-farm", moment).text, &farm, &error) &&
+        text_equal(farm.serial, health->serial)) {
+        health->farm_hours = farm.farm_hours;
+    }
+}
+
 static bool query_nvme(const struct smart_drive *drive, const char *moment,
                        struct smart_health *health, struct error *error)
 {
-    const char *path = step_target(drive->step)->path;
+    const char *path = drive->route.path;
     struct nvme_identity identity;
     struct nvme_self_test_page page;
     if (!os_nvme_identify(path, &identity, error)) {
@@ -88,11 +121,19 @@ static bool query_nvme(const struct smart_drive *drive, const char *moment,
     return true;
 }
 
+void smart_drive_describe(struct smart_drive *drive, const struct smart_health *health,
+                          const char *serial)
+{
+    TEXT_COPY(drive->part, serial[0] != '\0' ? serial : step_target(drive->step)->id);
+    TEXT_COPY(drive->model, health->model);
+    TEXT_COPY(drive->firmware, health->firmware);
+}
+
 static enum outcome take_answer(struct smart_drive *drive, const struct smart_health *health,
                                 struct error *error)
 {
     const struct target *target = step_target(drive->step);
-    const struct smart_config *config = step_config(drive->step);
+    smart_drive_describe(drive, health, drive->route.member ? health->serial : "");
     bool readable = health->access == SMART_READABLE;
     bool hardware = !text_equal(target->transport, "file") &&
                     !text_equal(target->transport, "virtual") &&
@@ -103,7 +144,7 @@ static enum outcome take_answer(struct smart_drive *drive, const struct smart_he
     if (!readable && health->serial[0] == '\0') {
         /* smartctl guesses a type from the name, and then fails in many ways on what is no drive.
          */
-        if (health->access == SMART_NO_DATA && !hardware && text_equal(config->type.text, "auto")) {
+        if (health->access == SMART_NO_DATA && !hardware && text_equal(drive->route.type, "auto")) {
             return step_ends(OUTCOME_ABSENT, error, "an image or a virtual disk has no SMART");
         }
         return OUTCOME_DONE;
@@ -111,7 +152,7 @@ static enum outcome take_answer(struct smart_drive *drive, const struct smart_he
     drive->protocol = health->protocol;
     drive->native_nvme = text_equal(health->device_type, "nvme");
     drive->own_commands = drive->native_nvme && health->version < FIRST_WITH_NVME_SELF_TESTS;
-    return smart_confirm_identity(drive->step, health, error) ? OUTCOME_DONE : OUTCOME_INCOMPLETE;
+    return smart_confirm_identity(drive->step, &drive->route, health, error) ? OUTCOME_DONE : OUTCOME_INCOMPLETE;
 }
 
 enum outcome smart_drive_glance(struct smart_drive *drive, struct smart_health *health,
@@ -129,7 +170,15 @@ enum outcome smart_drive_read(struct smart_drive *drive, const char *moment,
         query(drive, "-x", moment, health, error) ||
         (error->code == EBADMSG && query_around_pending_defects(drive, moment, health, error));
     enum outcome outcome = ok ? take_answer(drive, health, error) : outcome_of_error(error);
-    if (outcome == OUTCOME_DONE && drive->own_commands) {
+    if (outcome != OUTCOME_DONE) {
+        return outcome;
+    }
+    keep_text_report(drive, moment);
+    const struct smart_config *config = step_config(drive->step);
+    if (isfinite(config->max_farm_gap) && health->seagate && health->version >= SMARTCTL_WITH_FARM) {
+        query_farm(drive, moment, health);
+    }
+    if (drive->own_commands) {
         struct smart_health pages = {0};
         struct error cause = {0};
         if (!query_nvme(drive, moment, &pages, &cause)) {
@@ -156,7 +205,7 @@ bool smart_drive_poll(const struct smart_drive *drive, struct self_test_log *log
         return error_set(error, "%s", health.problem);
     }
     *log = health.self_tests;
-    return smart_confirm_identity(drive->step, &health, error);
+    return smart_confirm_identity(drive->step, &drive->route, &health, error);
 }
 
 bool smart_drive_start(const struct smart_drive *drive, enum self_test_kind kind,
@@ -164,7 +213,7 @@ bool smart_drive_start(const struct smart_drive *drive, enum self_test_kind kind
 {
     bool extended = kind == SELF_TEST_EXTENDED;
     if (drive->own_commands) {
-        return os_nvme_self_test(step_target(drive->step)->path,
+        return os_nvme_self_test(drive->route.path,
                                  extended ? NVME_SELF_TEST_EXTENDED : NVME_SELF_TEST_SHORT, error);
     }
     return smartctl_command(device_of(drive),
@@ -175,6 +224,6 @@ bool smart_drive_start(const struct smart_drive *drive, enum self_test_kind kind
 bool smart_drive_abort(const struct smart_drive *drive, struct error *error)
 {
     return drive->own_commands
-               ? os_nvme_self_test(step_target(drive->step)->path, NVME_SELF_TEST_ABORT, error)
+               ? os_nvme_self_test(drive->route.path, NVME_SELF_TEST_ABORT, error)
                : smartctl_command(device_of(drive), "-X", error);
 }

@@ -4,14 +4,23 @@
 
 #include "checks/check.h"
 #include "checks/smart/health.h"
+#include "checks/smart/route.h"
 
-/* Start from {.step = ...}. The first reading fills in the rest. */
+/* Start from {.step = ..., .route = ...}. The first reading fills in the rest. */
 struct smart_drive {
     struct step *step;
+    struct smart_route route;
+    char part[1024]; /* its name in findings: the target's, or a RAID member's own serial */
+    char model[128];
+    char firmware[32];
     enum smart_protocol protocol;
     bool native_nvme;  /* not behind a bridge */
     bool own_commands; /* this smartctl would silently ignore a self-test */
 };
+
+/* Names the drive `serial`, or after the step's target if that is "". */
+void smart_drive_describe(struct smart_drive *drive, const struct smart_health *health,
+                          const char *serial);
 
 /*
  * Both give OUTCOME_DONE when the planned drive answered, and then `health->access` tells whether

@@ -13,14 +13,23 @@ enum smart_code {
     SMART_CODE_UNCORRECTABLE,
     SMART_CODE_MEDIA_ERRORS,
     SMART_CODE_SELF_TEST_FAILED,
+    SMART_CODE_TOO_MANY_HOURS,
+    SMART_CODE_TOO_MUCH_WRITTEN,
+    SMART_CODE_HOURS_RESET,
     SMART_CODE_LINK_ERRORS,
     SMART_CODE_OLD_LINK_ERRORS,
     SMART_CODE_SLOW_LINK,
     SMART_CODE_OVERHEATED,
     SMART_CODE_ATTRIBUTE_RECOVERED,
     SMART_CODE_LOGGED_ERRORS,
+    SMART_CODE_SELF_TEST_RETRIED,
 };
 
 extern const struct finding_table smart_findings;
+
+/* Whether the drive itself reports a failure, by its maker's rules rather than ours. */
+bool smart_drive_admits(enum smart_code code);
+/* Where the evidence points: "drive", "link", "heat" or "host". */
+const char *smart_suspect(enum smart_code code);
 
 #endif

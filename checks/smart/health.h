@@ -6,6 +6,8 @@
 #include "lib/os/nvme.h"
 
 #define SMART_ATTRIBUTES 30 /* as many as an ATA drive can have */
+#define SMARTCTL_WITH_FARM 704
+#define SMART_REACH_MEMBERS "the options 'type' and 'drives' reach the members, as in megaraid,0-3"
 
 enum smart_protocol {
     SMART_PROTOCOL_UNKNOWN,
@@ -60,6 +62,9 @@ struct smart_health {
     enum smart_protocol protocol;
     char device_type[32]; /* as -d takes it */
     char serial[128];
+    char model[128];
+    char firmware[32];
+    bool seagate;
     char wwn[40]; /* lower-case hex digits alone */
 
     bool failing;              /* the drive's own verdict */
@@ -67,7 +72,11 @@ struct smart_health {
     struct smart_count counters[SMART_COUNTERS];
     struct smart_attribute attributes[SMART_ATTRIBUTES];
     size_t attribute_count;
+    char unjudged[80]; /* an attribute above 0 that has a defect count's number but not its name */
     struct smart_count power_on_hours;
+    struct smart_count farm_hours; /* Seagate's second count, which survives a reset of SMART */
+    struct smart_count written_bytes;
+    struct smart_count wear_percent;
     struct smart_count celsius;
     double link_gigabits, max_link_gigabits; /* 0 when unknown */
     struct self_test_log self_tests;
@@ -75,6 +84,7 @@ struct smart_health {
 
 /* False only if the bytes are not a JSON object. */
 bool smart_decode(const void *bytes, size_t size, struct smart_health *health, struct error *error);
+void smart_decode_report(json_t *root, struct smart_health *health);
 
 /* Whether the drive gave any count of bad sectors or media errors. */
 bool smart_counts_defects(const struct smart_health *health);

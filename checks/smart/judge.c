@@ -3,7 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "lib/units.h"
+
 #define FAILED_SELF_TESTS "failed_self_tests"
+#define HOURS "power_on_hours"
+#define WRITTEN "lifetime_written_bytes"
+#define NVME_TEMPERATURE_BIT 1
 
 static const struct counter_rule {
     const char *name;
@@ -30,15 +35,15 @@ const char *smart_counter_name(enum smart_counter counter)
 }
 
 PRINTF_LIKE(3, 4)
-static void report(struct smart_judgement *judgement, enum smart_code code, const char *format, ...)
+static struct smart_problem *report(struct smart_judgement *judgement, enum smart_code code, const char *format, ...)
 {
     struct smart_problem *problem = &judgement->problems[judgement->count++];
     problem->code = code;
-    problem->blames_link = code == SMART_CODE_LINK_ERRORS;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(problem->message, sizeof problem->message, format, arguments);
     va_end(arguments);
+    return problem;
 }
 
 /* True only the first time that it is asked about `key`. */
@@ -49,7 +54,22 @@ static bool is_news(json_t *history, const char *key)
     return !known;
 }
 
-static void judge_counter(enum smart_counter counter, uint64_t count, json_t *history,
+/* A pending sector is unreadable today, so it is never history. */
+static void judge_old_defects(enum smart_counter counter, uint64_t count,
+                              const struct smart_config *config, struct smart_judgement *judgement)
+{
+    const struct counter_rule *rule = &counter_rules[counter];
+    bool used = config->policy == SMART_POLICY_USED && counter != SMART_PENDING;
+    uint64_t limit = used ? config->max_old_defects : 0;
+    struct smart_problem *problem = report(
+        judgement, rule->code, "the count of %s is %" PRIu64 "%s; %s", rule->label, count,
+        count == INT64_MAX ? " or more" : "",
+        count <= limit ? "a used drive may have that, unless it grows"
+                       : phrase_printf("the limit is %" PRIu64, limit).text);
+    problem->tolerated = count <= limit;
+}
+
+static void judge_counter(enum smart_counter counter, uint64_t count, const struct smart_config *config, json_t *history,
                           struct smart_judgement *judgement)
 {
     const struct counter_rule *rule = &counter_rules[counter];
@@ -65,10 +85,10 @@ static void judge_counter(enum smart_counter counter, uint64_t count, json_t *hi
     } else if (counter == SMART_CRC_ERRORS) {
         report(judgement, SMART_CODE_OLD_LINK_ERRORS,
                "the count of %s was %" PRIu64 " before the run", rule->label, count);
+    } else if (counter <= SMART_MEDIA_ERRORS) {
+        judge_old_defects(counter, count, config, judgement);
     } else if (counter != SMART_PHY_ERRORS) { /* those also count at every power-up */
-        bool fails = smart_findings.types[rule->code].severity == SEVERITY_FAIL;
-        report(judgement, rule->code, "the count of %s is %" PRIu64 "%s%s", rule->label, count,
-               count == INT64_MAX ? " or more" : "", fails ? "; the limit is 0" : "");
+        report(judgement, rule->code, "the count of %s is %" PRIu64, rule->label, count);
     }
 }
 
@@ -87,7 +107,7 @@ static void judge_status(const struct smart_health *health, json_t *history,
         if ((health->critical_warning >> bit & 1) != 0 &&
             is_news(history, phrase_printf("critical_warning_%u", bit).text)) {
             report(judgement, SMART_CODE_CRITICAL_WARNING, "critical warning 0x%02x: %s", 1U << bit,
-                   bit < COUNT_OF(warnings) ? warnings[bit] : "of an unknown kind");
+                   bit < COUNT_OF(warnings) ? warnings[bit] : "of an unknown kind")->about_heat = bit == NVME_TEMPERATURE_BIT;
         }
     }
     /* NVMe has no verdict apart from its warnings. */
@@ -104,7 +124,7 @@ static void judge_attribute(const struct smart_attribute *attribute, json_t *his
         if (is_news(history, phrase_printf("attribute_%u_failing", attribute->id).text)) {
             report(judgement, SMART_CODE_ATTRIBUTE_FAILING,
                    "attribute %u (%s) is at %u; it must stay above %u", attribute->id,
-                   attribute->name, attribute->value, attribute->threshold);
+                   attribute->name, attribute->value, attribute->threshold)->about_heat = attribute->is_temperature;
         }
     } else if (first) {
         report(judgement,
@@ -138,7 +158,9 @@ static void judge_self_tests(const struct self_test_log *log, json_t *history,
                "the log holds %zu failed self-test%s and no extended test has passed since; the "
                "latest, at hour %" PRIu64 ": %s",
                failures, failures == 1 ? "" : "s", newest->hours,
-               smart_describe_result(newest).text);
+               smart_describe_result(newest).text)->lba = (struct smart_count){newest->has_lba, newest->lba};
+    } else if (log->count == 0 && log->last_failure != NULL && is_news(history, "last_test_failed")) {
+        report(judgement, SMART_CODE_SELF_TEST_FAILED, "the drive's last self-test failed: %s", log->last_failure);
     }
     smart_history_add_self_tests(history, log);
 }
@@ -155,19 +177,87 @@ static void judge_link(const struct smart_health *health, json_t *history,
     }
 }
 
-void smart_judge(const struct smart_health *health, json_t *history,
-                 struct smart_judgement *judgement)
+/* By the run's first reading, so that our own hours and writes do not count against the drive. */
+static void judge_use(const struct smart_health *health, const struct smart_config *config,
+                      json_t *history, struct smart_judgement *judgement)
 {
-    *judgement = (struct smart_judgement){.blind_to_defects = !smart_counts_defects(health)};
+    uint64_t hours = get_count(smart_history_first_values(history), HOURS);
+    uint64_t written = get_count(smart_history_first_values(history), WRITTEN);
+    if (3600 * (double)hours > config->max_power_on && is_news(history, "too_many_hours")) {
+        report(judgement, SMART_CODE_TOO_MANY_HOURS,
+               "the drive has been powered for %" PRIu64 " h; the limit is %g h", hours,
+               config->max_power_on / 3600);
+    }
+    if (written > config->max_written && is_news(history, "too_much_written")) {
+        report(judgement, SMART_CODE_TOO_MUCH_WRITTEN,
+               "%s were written to the drive; the limit is %s", format_capacity(written).text,
+               format_capacity(config->max_written).text);
+    }
+    double gap = (double)health->farm_hours.value - (double)health->power_on_hours.value;
+    if (health->power_on_hours.known && 3600 * gap > config->max_farm_gap &&
+        is_news(history, "hours_reset")) {
+        report(judgement, SMART_CODE_HOURS_RESET,
+               "the FARM log counts %" PRIu64 " power-on hours and SMART only %" PRIu64
+               "; they may differ by %g h",
+               health->farm_hours.value, health->power_on_hours.value, config->max_farm_gap / 3600);
+    }
+}
+
+static void put_known(json_t *values, const char *name, struct smart_count count)
+{
+    if (count.known) {
+        put_count(values, name, count.value);
+    }
+}
+
+json_t *smart_values(const struct smart_health *health)
+{
+    json_t *values = json_object();
+    if (health->access == SMART_READABLE) {
+        put_text(values, "health", health->failing ? "FAILED" : "PASSED");
+    }
+    for (unsigned counter = 0; counter < SMART_COUNTERS; counter++) {
+        put_known(values, counter_rules[counter].name, health->counters[counter]);
+    }
+    put_known(values, HOURS, health->power_on_hours);
+    put_known(values, "farm_hours", health->farm_hours);
+    put_known(values, WRITTEN, health->written_bytes);
+    put_known(values, "wear_percent", health->wear_percent);
+    put_known(values, "temperature_celsius", health->celsius);
+    return values;
+}
+
+json_t *smart_history_first_values(json_t *history)
+{
+    json_t *first = json_object_get(history, "first");
+    return first != NULL ? first : put(history, "first", json_object());
+}
+
+void smart_history_set_boot(json_t *history, const char *boot_id)
+{
+    if (!text_equal(get_text(history, "boot"), boot_id)) {
+        json_object_del(history, counter_rules[SMART_PHY_ERRORS].name);
+        put_text(history, "boot", boot_id);
+    }
+}
+
+void smart_judge(const struct smart_health *health, const struct smart_config *config,
+                 json_t *history, struct smart_judgement *judgement)
+{
+    *judgement = (struct smart_judgement){0};
+    json_t *values = smart_values(health);
+    json_object_update_missing(smart_history_first_values(history), values);
+    json_decref(values);
     judge_status(health, history, judgement);
     for (size_t i = 0; i < health->attribute_count; i++) {
         judge_attribute(&health->attributes[i], history, judgement);
     }
     for (unsigned counter = 0; counter < SMART_COUNTERS; counter++) {
         if (health->counters[counter].known) {
-            judge_counter(counter, health->counters[counter].value, history, judgement);
+            judge_counter(counter, health->counters[counter].value, config, history, judgement);
         }
     }
     judge_self_tests(&health->self_tests, history, judgement);
     judge_link(health, history, judgement);
+    judge_use(health, config, history, judgement);
 }

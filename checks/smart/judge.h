@@ -2,20 +2,22 @@
 #ifndef CHECKS_SMART_JUDGE_H
 #define CHECKS_SMART_JUDGE_H
 
+#include "checks/smart/config.h"
 #include "checks/smart/findings.h"
 #include "checks/smart/health.h"
 
 struct smart_problem {
     enum smart_code code;
-    bool blames_link;
+    bool tolerated; /* by the policy for used drives */
+    bool about_heat;
+    struct smart_count lba;
     char message[240];
 };
 
 struct smart_judgement {
-    /* One for each attribute, counter and NVMe warning, and three for the other rules. */
-    struct smart_problem problems[SMART_ATTRIBUTES + SMART_COUNTERS + 8 + 3];
+    /* One for each attribute, counter and NVMe warning, and six for the other rules. */
+    struct smart_problem problems[SMART_ATTRIBUTES + SMART_COUNTERS + 8 + 6];
     size_t count;
-    bool blind_to_defects; /* the drive gave no count of bad sectors or media errors */
 };
 
 /*
@@ -23,8 +25,16 @@ struct smart_judgement {
  * problem that it already holds is left out unless it has grown. A health that is not
  * SMART_READABLE can show problems, but must never pass.
  */
-void smart_judge(const struct smart_health *health, json_t *history,
+void smart_judge(const struct smart_health *health, const struct smart_config *config, json_t *history,
                  struct smart_judgement *judgement);
+
+/* A reading's figures by name, for the table. */
+json_t *smart_values(const struct smart_health *health);
+/* The same as the run first saw them. It belongs to `history`. */
+json_t *smart_history_first_values(json_t *history);
+
+/* SAS phys count errors whenever a link comes up, so growth across a reboot is not judged. */
+void smart_history_set_boot(json_t *history, const char *boot_id);
 
 /* Marks the failed self-tests in `log` as reported. */
 void smart_history_add_self_tests(json_t *history, const struct self_test_log *log);

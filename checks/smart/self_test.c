@@ -2,26 +2,28 @@
 
 #include <math.h>
 
-#include "checks/smart/config.h"
-#include "lib/clock.h"
+#include "checks/smart/reading.h"
 #include "lib/units.h"
 
 /* Drives' estimates assume that nothing else uses them, and are low even then. */
 #define PATIENCE_FACTOR 3
 #define PATIENCE_SECONDS 600
-#define FIRST_POLL_SECONDS 1.0
-#define POLL_TRIES 3
+/* Looks come quickly at first, since a test can end within seconds. */
+#define FIRST_PAUSE_SECONDS 1.0
+/* A drive that is busy with its test may miss a command. */
+#define MISSED_LOOKS 3
 /* An idle drive may be slow to begin, or to write its log. */
-#define IDLE_POLLS 6
+#define IDLE_LOOKS 6
 
-struct attempt {
-    const struct smart_drive *drive;
-    const struct smart_config *config;
-    const char *name;
-    struct self_test_log before, now;
-    double pause; /* before the next poll */
-    bool seen_running;
-};
+static const struct smart_config *config_of(const struct self_test *test)
+{
+    return step_config(test->drive->step);
+}
+
+static const char *name_of(const struct self_test *test)
+{
+    return self_test_names[config_of(test)->test];
+}
 
 double self_test_guess_seconds(enum self_test_kind kind, const struct target *target)
 {
@@ -31,150 +33,191 @@ double self_test_guess_seconds(enum self_test_kind kind, const struct target *ta
                                           : 120;
 }
 
-static double time_limit(const struct attempt *attempt, enum self_test_kind kind)
+static double time_limit(const struct self_test *test, enum self_test_kind kind)
 {
-    if (attempt->config->timeout > 0) {
-        return attempt->config->timeout;
+    if (config_of(test)->timeout > 0) {
+        return config_of(test)->timeout;
     }
-    double estimate = attempt->now.seconds[kind];
+    double estimate = test->now.seconds[kind];
     if (estimate <= 0) {
-        estimate = self_test_guess_seconds(kind, step_target(attempt->drive->step));
+        estimate = self_test_guess_seconds(kind, step_target(test->drive->step));
     }
     return PATIENCE_FACTOR * estimate + PATIENCE_SECONDS;
 }
 
-/* Polls come quickly at first, since a test can end within seconds. */
-static void pause_before_poll(struct attempt *attempt)
+static void enter(struct self_test *test, enum self_test_state state)
 {
-    step_sleep(attempt->drive->step, fmin(attempt->pause, attempt->config->poll_interval));
-    attempt->pause = fmin(2 * attempt->pause, attempt->config->poll_interval);
+    test->state = state;
+    test->since = step_clock(test->drive->step);
+    test->pause = fmin(FIRST_PAUSE_SECONDS, config_of(test)->poll_interval);
+    test->idle_looks = 0;
+    test->seen_running = false;
 }
 
-/* A drive that is busy with its test may miss a command. */
-static bool poll_drive(struct attempt *attempt, const char *phase, struct error *error)
+static json_t *checkpoint_of(const struct smart_drive *drive)
 {
-    struct step *step = attempt->drive->step;
-    for (unsigned tries = 1;; tries++) {
-        struct self_test_log log;
-        bool ok = smart_drive_poll(attempt->drive, &log, error) &&
-                  (log.readable || error_set(error, "the self-test log cannot be read"));
-        step_progress(step, phase, ok ? log.fraction : -1, 0);
-        if (ok) {
-            attempt->now = log;
-            return true;
-        }
-        if (tries == POLL_TRIES || step_stopping(step)) {
-            return false;
-        }
-        pause_before_poll(attempt);
+    return json_object_get(step_last_checkpoint(drive->step), drive->route.type);
+}
+
+static bool save_checkpoint(struct self_test *test)
+{
+    json_t *earlier = step_last_checkpoint(test->drive->step);
+    json_t *drives = earlier != NULL ? json_copy(earlier) : json_object();
+    json_t *own = put(drives, test->drive->route.type, json_object());
+    put(own, "log", self_test_log_to_json(&test->before));
+    put_count(own, "retries", test->retries);
+    put_bool(own, "reported", test->reported);
+    return step_checkpoint(test->drive->step, drives) ||
+           error_set(&test->error, "the journal cannot be written");
+}
+
+bool self_test_was_started(const struct smart_drive *drive)
+{
+    return checkpoint_of(drive) != NULL;
+}
+
+void self_test_begin(struct self_test *test, const struct smart_drive *drive)
+{
+    const json_t *checkpoint = checkpoint_of(drive);
+    *test = (struct self_test){.drive = drive,
+                               .now.fraction = -1,
+                               .rejoined = checkpoint != NULL,
+                               .retries = (unsigned)get_count(checkpoint, "retries"),
+                               .reported = get_bool(checkpoint, "reported")};
+    self_test_log_from_json(json_object_get(checkpoint, "log"), &test->before);
+    enter(test, test->rejoined ? SELF_TEST_STARTED : SELF_TEST_WAITING);
+}
+
+/* The checkpoint comes first, so that a resumed step knows of every test that may be running. */
+static bool start_when_idle(struct self_test *test)
+{
+    struct step *step = test->drive->step;
+    if (step_stopping(step)) {
+        return error_set(&test->error, "the run was stopped");
     }
-}
-
-static bool wait_until_idle(struct attempt *attempt, struct error *error)
-{
-    if (!poll_drive(attempt, "starting", error)) {
+    if (test->now.running) {
+        double limit = time_limit(test, SELF_TEST_EXTENDED);
+        return step_clock(step) - test->since <= limit ||
+               error_set(&test->error,
+                         "another self-test still runs after %s; 'smartctl -X' aborts it",
+                         format_duration(limit).text);
+    }
+    test->before = test->now;
+    test->rejoined = test->reported = false;
+    if (!save_checkpoint(test) ||
+        !smart_drive_start(test->drive, config_of(test)->test, &test->error)) {
         return false;
     }
-    double started = clock_seconds();
-    double limit = time_limit(attempt, SELF_TEST_EXTENDED);
-    while (attempt->now.running && !step_stopping(attempt->drive->step)) {
-        if (clock_seconds() - started > limit) {
-            return error_set(error,
-                             "another self-test still runs after %s; 'smartctl -X' aborts it",
-                             format_duration(limit).text);
-        }
-        pause_before_poll(attempt);
-        if (!poll_drive(attempt, "waiting for another self-test", error)) {
-            return false;
-        }
-    }
-    return !step_stopping(attempt->drive->step) || error_set(error, "the run was stopped");
+    enter(test, SELF_TEST_STARTED);
+    return true;
 }
 
-static const struct self_test_entry *own_entry(const struct attempt *attempt)
+static const struct self_test_entry *own_entry(const struct self_test *test)
 {
-    return self_test_log_new_entry(&attempt->before, &attempt->now, attempt->config->test);
+    return self_test_log_new_entry(&test->before, &test->now, config_of(test)->test);
 }
 
-static bool give_up(const struct attempt *attempt, const char *why, struct error *error)
+static void give_up(struct self_test *test, const char *why)
 {
     /* Ours may be over, and the running test another program's. ATA drives, though, can log a test
      * as aborted for as long as it runs. */
-    const struct self_test_entry *entry = own_entry(attempt);
-    bool over = entry != NULL && (entry->result != SELF_TEST_UNFINISHED ||
-                                  attempt->drive->protocol != SMART_PROTOCOL_ATA);
-    if (over) {
-        return error_set(error, "the %s self-test %s, with the drive still busy", attempt->name,
-                         why);
+    const struct self_test_entry *entry = own_entry(test);
+    test->state = SELF_TEST_ABANDONED;
+    if (entry != NULL && (entry->result != SELF_TEST_UNFINISHED ||
+                          test->drive->protocol != SMART_PROTOCOL_ATA)) {
+        error_format(&test->error, 0, "the %s self-test %s, with the drive still busy",
+                     name_of(test), why);
+    } else if (smart_drive_abort(test->drive, &test->error)) {
+        error_format(&test->error, 0, "the %s self-test %s, and was aborted", name_of(test), why);
+    } else {
+        error_prefix(&test->error, "the %s self-test %s, and could not be aborted", name_of(test),
+                     why);
     }
-    if (!smart_drive_abort(attempt->drive, error)) {
-        return error_wrap(error, "the %s self-test %s, and could not be aborted", attempt->name,
-                          why);
-    }
-    return error_set(error, "the %s self-test %s, and was aborted", attempt->name, why);
 }
 
-/* The last resort, for a log in which one more entry cannot show. */
-static const struct self_test_entry *hidden_entry(const struct attempt *attempt)
+/* What ended a rejoined test was our own stop or the machine's reboot, and costs no retry. */
+static void retry(struct self_test *test, const char *why)
 {
-    bool hidden = attempt->seen_running && !attempt->now.last_went_wrong &&
-                  self_test_log_hides_entry(&attempt->now, attempt->config->test);
-    return hidden ? &attempt->now.entries[0] : NULL;
+    if (!test->rejoined) {
+        if (test->retries == config_of(test)->retries || step_stopping(test->drive->step)) {
+            error_format(&test->error, 0, "the %s self-test %s%s", name_of(test), why,
+                         test->retries > 0 ? phrase_printf(" (try %u)", test->retries + 1).text
+                                           : "");
+            test->state = SELF_TEST_ABANDONED;
+            return;
+        }
+        test->retries++;
+        struct smart_problem problem = {.code = SMART_CODE_SELF_TEST_RETRIED};
+        TEXT_FORMAT(problem.message, "the %s self-test %s; it is started again", name_of(test),
+                    why);
+        smart_report(test->drive, &problem);
+    }
+    enter(test, SELF_TEST_WAITING);
 }
 
-static const struct self_test_entry *follow(struct attempt *attempt, struct error *error)
+static void conclude(struct self_test *test, const struct self_test_entry *entry)
 {
-    struct phrase phase = phrase_printf("%s self-test", attempt->name);
-    double started = clock_seconds();
-    double limit = time_limit(attempt, attempt->config->test);
-    attempt->pause = FIRST_POLL_SECONDS;
-    for (unsigned idle_polls = 0; idle_polls < IDLE_POLLS; pause_before_poll(attempt)) {
+    if (entry->result == SELF_TEST_UNFINISHED) {
+        retry(test, phrase_printf("did not finish: %s", entry->reason).text);
+        return;
+    }
+    test->state = SELF_TEST_ENDED;
+    test->failed = entry->result == SELF_TEST_FAILED;
+    if (test->failed && !test->reported) {
+        smart_report_self_test(test->drive, entry, &test->now);
+        test->reported = true;
+        /* If this fails, the worst that follows is the same finding twice. */
+        save_checkpoint(test);
+    }
+}
+
+static void follow(struct self_test *test)
+{
+    struct step *step = test->drive->step;
+    enum self_test_kind kind = config_of(test)->test;
+    bool running = test->now.running;
+    test->seen_running |= running;
+    test->idle_looks = running ? 0 : test->idle_looks + 1;
+    double limit = time_limit(test, kind);
+    if (!running && own_entry(test) != NULL) {
+        conclude(test, own_entry(test));
+    } else if (step_stopping(step)) {
+        give_up(test, "was cut short");
+    } else if (running && step_clock(step) - test->since > limit) {
+        give_up(test, phrase_printf("was overdue after %s", format_duration(limit).text).text);
+    } else if (test->idle_looks < IDLE_LOOKS) {
+        return;
+    } else if (test->seen_running && !test->now.last_went_wrong &&
+               self_test_log_hides_entry(&test->now, kind)) {
+        conclude(test, &test->now.entries[0]);
+    } else {
+        retry(test, test->seen_running ? "ended, and logged no result" : "did not begin");
+    }
+}
+
+void self_test_advance(struct self_test *test)
+{
+    test->pause = fmin(2 * test->pause, config_of(test)->poll_interval);
+    struct self_test_log log;
+    bool ok = smart_drive_poll(test->drive, &log, &test->error) &&
+              (log.readable || error_set(&test->error, "the self-test log cannot be read"));
+    if (ok) {
+        test->now = log;
+        test->missed_looks = 0;
+    } else if (++test->missed_looks < MISSED_LOOKS && !step_stopping(test->drive->step)) {
+        return;
+    }
+    if (test->state == SELF_TEST_WAITING) {
+        if (!ok || !start_when_idle(test)) {
+            error_prefix(&test->error, "the %s self-test was not started", name_of(test));
+            test->state = SELF_TEST_ABANDONED;
+        }
+    } else if (ok) {
+        follow(test);
+    } else {
         /* Without an answer, an abort might reach another drive. */
-        if (!poll_drive(attempt, phase.text, error)) {
-            error_prefix(error, "lost sight of the %s, which may still run", phase.text);
-            return NULL;
-        }
-        bool running = attempt->now.running;
-        if (!running && own_entry(attempt) != NULL) {
-            return own_entry(attempt);
-        }
-        attempt->seen_running |= running;
-        idle_polls = running ? 0 : idle_polls + 1;
-        if (step_stopping(attempt->drive->step)) {
-            give_up(attempt, "was cut short", error);
-            return NULL;
-        }
-        if (running && clock_seconds() - started > limit) {
-            give_up(attempt,
-                    phrase_printf("was overdue after %s", format_duration(limit).text).text, error);
-            return NULL;
-        }
+        error_prefix(&test->error, "lost sight of the %s self-test, which may still run",
+                     name_of(test));
+        test->state = SELF_TEST_ABANDONED;
     }
-    if (hidden_entry(attempt) == NULL) {
-        error_format(error, 0, "the drive %s the %s, and logged no result",
-                     attempt->seen_running ? "ended" : "did not begin", phase.text);
-    }
-    return hidden_entry(attempt);
-}
-
-bool self_test_run(const struct smart_drive *drive, struct self_test_end *end, struct error *error)
-{
-    const struct smart_config *config = step_config(drive->step);
-    struct attempt attempt = {.drive = drive,
-                              .config = config,
-                              .name = self_test_names[config->test],
-                              .pause = FIRST_POLL_SECONDS};
-    if (!wait_until_idle(&attempt, error) || !smart_drive_start(drive, config->test, error)) {
-        return error_wrap(error, "the %s self-test was not started", attempt.name);
-    }
-    attempt.before = attempt.now;
-    double started = clock_seconds();
-    const struct self_test_entry *entry = follow(&attempt, error);
-    step_measure(drive->step, "self_test_seconds", clock_seconds() - started);
-    if (entry == NULL) {
-        return false;
-    }
-    *end = (struct self_test_end){*entry, attempt.now};
-    return entry->result != SELF_TEST_UNFINISHED ||
-           error_set(error, "the %s self-test did not finish: %s", attempt.name, entry->reason);
 }

@@ -1,4 +1,4 @@
-/* Runs one self-test to its end. */
+/* Takes one drive through its self-test, a look at a time, so that several can go side by side. */
 #ifndef CHECKS_SMART_SELF_TEST_H
 #define CHECKS_SMART_SELF_TEST_H
 
@@ -7,15 +7,38 @@
 /* For a drive that gives no estimate of its own. */
 double self_test_guess_seconds(enum self_test_kind kind, const struct target *target);
 
-struct self_test_end {
-    struct self_test_entry entry; /* passed or failed */
-    struct self_test_log log;     /* as it was then */
+enum self_test_state {
+    SELF_TEST_WAITING, /* for the drive to be idle */
+    SELF_TEST_STARTED,
+    SELF_TEST_ENDED,     /* the drive logged that it passed or failed */
+    SELF_TEST_ABANDONED, /* `error` says why */
 };
 
+struct self_test {
+    const struct smart_drive *drive;
+    enum self_test_state state;
+    bool failed;
+    struct error error;
+    struct self_test_log before, now;
+    double since; /* when this state began, by step_clock() */
+    double pause; /* before the next look */
+    unsigned idle_looks, missed_looks, retries;
+    bool seen_running;
+    bool rejoined; /* an earlier worker started it */
+    bool reported; /* its failure is a finding already */
+};
+
+/* Whether an earlier worker of this step started a test on the drive. */
+bool self_test_was_started(const struct smart_drive *drive);
+
+/* Takes over that test, if there is one. It sends nothing to the drive. */
+void self_test_begin(struct self_test *test, const struct smart_drive *drive);
+
 /*
- * Runs the step's test, after any that is already running. False unless the drive logged that it
- * passed or failed. A stop or the time limit aborts it; another program's test is never aborted.
+ * Looks at the drive once and does what is due: starts the step's test after any that is running,
+ * starts it again if it was interrupted, or makes the finding for its failure. A stop or the time
+ * limit aborts it; another program's test is never aborted.
  */
-bool self_test_run(const struct smart_drive *drive, struct self_test_end *end, struct error *error);
+void self_test_advance(struct self_test *test);
 
 #endif

@@ -1,16 +1,40 @@
 #include "checks/smart/self_test_log.h"
 
-#include "lib/text.h"
-
 /* One sector of ATA's extended log. The other logs hold 20 or 21. */
 #define SMALLEST_LOG 19
 
 const char *const self_test_names[] = {"none", "short", "conveyance", "extended", NULL};
 
-void self_test_log_add(struct self_test_log *log, struct self_test_entry entry)
+void self_test_log_add(struct self_test_log *log, struct self_test_entry entry, const char *reason)
 {
+    TEXT_COPY(entry.reason, reason);
     if (log->count < COUNT_OF(log->entries)) {
         log->entries[log->count++] = entry;
+    }
+}
+
+json_t *self_test_log_to_json(const struct self_test_log *log)
+{
+    json_t *entries = json_array();
+    for (size_t i = 0; i < log->count; i++) {
+        json_t *entry = append(entries, json_object());
+        put_count(entry, "kind", log->entries[i].kind);
+        put_text(entry, "reason", log->entries[i].reason);
+        put_hex(entry, "hours", log->entries[i].hours);
+        put_hex(entry, "lba", log->entries[i].lba);
+    }
+    return entries;
+}
+
+void self_test_log_from_json(const json_t *entries, struct self_test_log *log)
+{
+    *log = (struct self_test_log){0};
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *stored = json_array_get(entries, i);
+        struct self_test_entry entry = {.kind = get_count(stored, "kind") % SELF_TEST_KINDS,
+                                        .hours = get_hex(stored, "hours"),
+                                        .lba = get_hex(stored, "lba")};
+        self_test_log_add(log, entry, get_text(stored, "reason"));
     }
 }
 

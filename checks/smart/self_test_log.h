@@ -2,9 +2,7 @@
 #ifndef CHECKS_SMART_SELF_TEST_LOG_H
 #define CHECKS_SMART_SELF_TEST_LOG_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "lib/json.h"
 
 /* In the order of self_test_names. In a log, NONE is any kind that we never start. */
 enum self_test_kind {
@@ -27,7 +25,7 @@ enum self_test_result {
 struct self_test_entry {
     enum self_test_kind kind;
     enum self_test_result result;
-    const char *reason; /* static text: "read failure" */
+    char reason[48]; /* "read failure" */
     uint64_t hours;     /* may have wrapped, or always be 0 */
     bool has_lba;
     uint64_t lba;
@@ -40,12 +38,17 @@ struct self_test_log {
     bool running;
     double fraction;                    /* of the running test; negative when unknown */
     bool last_went_wrong;               /* by ATA's status byte, which is apart from its log */
+    const char *last_failure; /* by that byte too: static text, or NULL */
     struct self_test_entry entries[32]; /* newest first, without those marked as running */
     size_t count;
 };
 
 /* Appends an older entry, if there is room. */
-void self_test_log_add(struct self_test_log *log, struct self_test_entry entry);
+void self_test_log_add(struct self_test_log *log, struct self_test_entry entry, const char *reason);
+
+/* What it takes to tell later which entries are new. */
+json_t *self_test_log_to_json(const struct self_test_log *log);
+void self_test_log_from_json(const json_t *entries, struct self_test_log *log);
 
 /* How many failed tests no later extended test has superseded; `newest` is set if any. */
 size_t self_test_log_failures(const struct self_test_log *log,

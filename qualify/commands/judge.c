@@ -74,7 +74,8 @@ static bool judge_output(struct hearing *hearing, const struct saved_output *fil
     TEXT_COPY(setup.target.id, file->name);
     struct step *step = step_create(&setup);
     struct error reason = {0};
-    bool done = check->judge(step, file, &reason) == OUTCOME_DONE;
+    enum outcome outcome = check->judge(step, file, &reason);
+    bool done = outcome == OUTCOME_DONE;
     step_flush(step);
     step_destroy(step);
     options_free(&check->options, config);
@@ -82,7 +83,7 @@ static bool judge_output(struct hearing *hearing, const struct saved_output *fil
                             verdict_name(done ? VERDICT_PASS : VERDICT_INCOMPLETE));
     put_text(end, "reason", done ? "" : reason.message);
     keep_event(hearing, end);
-    return true;
+    return outcome != OUTCOME_REFUSED || error_set(error, "%s: %s", file->name, reason.message);
 }
 
 static bool judge_file(struct hearing *hearing, const char *path, struct error *error)

@@ -1,15 +1,13 @@
 """The smart check, through the real smartctl, on synthetic drives."""
 import json
-import os
-import shutil
 import signal
 
 import pytest
 
-from support.mock_drive import BAD_LBA, ENVIRONMENT, AtaDrive, NvmeDrive, SasDrive
+from support.mock_drive import (BAD_LBA, ENVIRONMENT, AtaDrive, NvmeDrive, SasDrive,
+                                needs_smartctl, smartctl_stand_in)
 
-SMARTCTL = shutil.which("smartctl", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
-pytestmark = pytest.mark.skipif(SMARTCTL is None, reason="smartctl is not installed")
+pytestmark = needs_smartctl
 every_protocol = pytest.mark.parametrize("protocol", [AtaDrive, SasDrive, NvmeDrive])
 OLD_PASS = (("extended", "passed"),)
 
@@ -20,7 +18,7 @@ def image(tmp_path):
 
 
 def step(drive, **options):
-    return {"check": "smart", "type": drive.type, "poll_interval": "10ms", **options}
+    return {"check": "smart", "type": drive.type, "poll_interval": "10ms", "retries": 0, **options}
 
 
 @pytest.fixture
@@ -40,12 +38,14 @@ def test_a_healthy_drive_passes_its_own_test(run, protocol, image):
     drive = protocol(image, log=OLD_PASS).on_test("extended", "passed")
     result = run(drive)
     assert result.status == 0, result
-    assert not result.findings() and not result.not_tested
+    assert not result.findings() and len(result.report["not_tested"]) == 1  # other checks
     assert drive.started == ["extended"] and not drive.aborted
     assert result.step("smart")["measurements"]["self_test_result"] == "passed"
     for moment in ("before", "after"):
         (kept,) = result.folder.glob(f"evidence/**/smartctl-{moment}.json")
         assert json.loads(kept.read_bytes())["serial_number"] == "MOCK0001"
+        text = kept.with_suffix(".txt").read_text()
+        assert text.startswith("smartctl 7") and "MOCK0001" in text
 
 
 @pytest.mark.parametrize("protocol, kind", [(AtaDrive, "short"), (AtaDrive, "conveyance"),
@@ -63,6 +63,8 @@ def test_a_failed_test_is_one_finding_with_its_address(run, protocol, image):
     (finding,) = result.findings()
     assert finding["code"] == "smart.self_test_failed"
     assert hex(BAD_LBA) in finding["message"]
+    assert finding["details"]["lba"] == hex(BAD_LBA)
+    assert finding["details"]["basis"] == "drive_reports_failure"
 
 
 @every_protocol
@@ -72,10 +74,28 @@ def test_an_aborted_test_is_incomplete(run, protocol, image):
 
 
 @every_protocol
+def test_an_aborted_test_is_started_again_with_the_drive_kept_awake(run, protocol, image):
+    drive = protocol(image).on_test("short", "aborted", looks=1).on_test("short", "passed")
+    result = run(drive, test="short", retries=2)
+    assert result.status == 0, result
+    assert [finding["code"] for finding in result.findings()] == ["smart.self_test_retried"]
+    assert drive.started == ["short"] * 2
+    assert result.step("smart")["measurements"]["bytes_read"] > 0
+
+
+def test_retries_are_bounded(run, image):
+    drive = NvmeDrive(image)
+    for result in ("aborted", "aborted", "aborted", "passed"):
+        drive.on_test("extended", result, looks=1)
+    assert_incomplete(run(drive, retries=2), "aborted by the host (try 3)")
+    assert len(drive.started) == 3
+
+
+@every_protocol
 def test_a_stuck_test_is_aborted_when_overdue(run, protocol, image):
     drive = protocol(image, log=OLD_PASS).on_test("extended", "stuck")
-    assert_incomplete(run(drive, timeout="1s", poll_interval="300ms"), "overdue")
-    assert drive.aborted
+    assert_incomplete(run(drive, timeout="1s", poll_interval="300ms", retries=2), "overdue")
+    assert drive.aborted and len(drive.started) == 1
 
 
 @every_protocol
@@ -164,6 +184,47 @@ def test_growing_link_errors_fail_the_link(run, protocol, image):
     result = run(protocol(image, link_errors=5).on_test("extended", "passed", link_errors=6))
     (finding,) = result.findings(severity="fail")
     assert (finding["code"], finding["part"]) == ("smart.link_errors", f"link to {image}")
+    assert finding["details"]["suspect"] == "link"
+
+
+def test_the_whole_run_is_compared_with_its_first_reading(qualify, image):
+    drive = NvmeDrive(image, defects=2).on_test("short", "passed", looks=1, defects=3)
+    stages = [{"steps": [step(drive, test=test, policy="used")]}
+              for test in ("none", "short", "none")]
+    result = qualify.run({"stages": stages}, "--disk", image, env=ENVIRONMENT)
+    assert [(finding["severity"], finding["details"]["basis"]) for finding in result.findings()] \
+        == [("warn", "fails_our_policy"), ("fail", "fails_our_policy")]
+    first, _, last = result.steps("smart")
+    (table,) = last["tables"]
+    assert {"value": "media_errors", "before": 2, "after": 3} in table["rows"]
+    assert last["measurements"]["temperature_celsius"] == 35
+    assert "smartctl-before.txt" in str(first["evidence"])
+    assert "smartctl-after.txt" in str(last["evidence"])
+
+
+def test_a_used_drive_with_stable_defects_passes(run, image):
+    drive = AtaDrive(image, defects=8).on_test("extended", "passed", looks=1)
+    result = run(drive, policy="used")
+    assert result.status == 0, result
+    assert result.codes("warn") == {"smart.reallocated"}
+
+
+@pytest.mark.parametrize("minor, farm_hours, status", [(4, 20000, 1), (4, 9, 0), (3, 20000, 0)])
+def test_farm_hours_are_compared_where_smartctl_gives_them(qualify, image, minor, farm_hours,
+                                                           status):
+    image.write_bytes(bytes(4096))
+    common = {"smartctl": {"version": [7, minor]}, "model_name": "ST16000NM001G",
+              "serial_number": "ZL2A", "device": {"protocol": "ATA"}}
+    health = {**common, "smart_status": {"passed": True}, "power_on_time": {"hours": 7}}
+    farm = {**common, "seagate_farm_log": {"page_1_drive_information": {"poh": farm_hours}}}
+    environment = smartctl_stand_in(image.parent, f"""case "$*" in
+        *"-l farm"*) echo '{json.dumps(farm)}';; *) echo '{json.dumps(health)}';; esac""")
+    result = qualify.run({"check": "smart", "test": "none", "max_farm_gap": "24h"},
+                         "--disk", image, env=environment)
+    assert result.status == status, result
+    assert result.codes() == ({"smart.hours_reset"} if status else set())
+    assert ("from version 7.4" in result.not_tested) == (minor == 3)
+    assert bool(list(result.folder.glob("evidence/*/smartctl-before-farm.json"))) == (minor == 4)
 
 
 def test_disabled_smart_is_incomplete(run, image):
@@ -195,11 +256,8 @@ def test_planning_starts_nothing_and_lets_a_drive_sleep(qualify, image, asleep):
 ])
 def test_a_smartctl_that_gives_nothing_never_passes(qualify, image, output, verdict, reason):
     image.write_bytes(bytes(1 << 20))
-    stand_in = image.with_name("smartctl")
-    stand_in.write_text(f"#!/bin/sh\necho '{output}'\nexit 2\n")
-    stand_in.chmod(0o755)
     result = qualify.run({"check": "smart", "optional": True}, "--disk", image,
-                         env={"PATH": f"{image.parent}:{os.environ['PATH']}"})
+                         env=smartctl_stand_in(image.parent, f"echo '{output}'; exit 2"))
     assert result.step("smart")["verdict"] == verdict
     assert reason in json.dumps(result.report)
 

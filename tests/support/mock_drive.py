@@ -3,13 +3,27 @@
 A drive moves through named states, each described by a `Condition`. The pages follow the layouts
 of ACS, SPC and the NVMe base specification.
 """
+import os
+import shutil
 import struct
 from dataclasses import dataclass, replace
+
+import pytest
 
 from support.product import FAKES
 
 ENVIRONMENT = {"LD_PRELOAD": str(FAKES / "preload_drive.so")}
 BAD_LBA = 0x1a2b3c
+SMARTCTL = shutil.which("smartctl", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
+needs_smartctl = pytest.mark.skipif(SMARTCTL is None, reason="smartctl is not installed")
+
+
+def smartctl_stand_in(folder, script):
+    """The environment in which this shell script is run for smartctl."""
+    path = folder / "smartctl"
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return {**ENVIRONMENT, "PATH": f"{folder}:{os.environ['PATH']}"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,8 @@ class MockDrive:
             file.truncate(8 << 20)
         self.define("idle", self.condition)
         self.enter("idle")
+        self.resting = "idle"
+        self.last = ("idle", self.condition)
 
     def define(self, state, condition, moves=None):
         folder = self.folder / state
@@ -61,28 +77,40 @@ class MockDrive:
 
     def on_test(self, kind, result, looks=3, **changes):
         """Once started, the test ends at poll number `looks` and logs `result`, with `changes` to
-        the drive. The result None logs nothing, and "stuck" never ends."""
+        the drive. The result None logs nothing, and "stuck" never ends. A further call describes
+        the test after that one."""
+        first, before = self.last
+
         def logged(outcome):
             entries = ((kind, outcome),) if outcome in self.results else ()
-            return (entries + self.condition.log)[:self.log_size]
+            return (entries + before.log)[:self.log_size]
 
-        self.define("idle", self.condition, {self.starts[kind]: "running0"})
+        self.define(first, before, {self.starts[kind]: f"{first}-running0"})
         for look in range(looks):
-            following = f"running{look + 1}" if look + 1 < looks else "ended"
+            following = f"{first}-running{look + 1}" if look + 1 < looks else f"{first}-ended"
             moves = {} if result == "stuck" else {self.look: following}
-            self.define(f"running{look}", replace(self.condition, running=True),
-                        {**moves, self.abort: "aborted"})
-        self.define("ended", replace(self.condition, log=logged(result), **changes))
-        self.define("aborted", replace(self.condition, log=logged("aborted")))
+            self.define(f"{first}-running{look}", replace(before, running=True),
+                        {**moves, self.abort: f"{first}-aborted"})
+        self.last = (f"{first}-ended", replace(before, log=logged(result), **changes))
+        self.define(*self.last)
+        self.define(f"{first}-aborted", replace(before, log=logged("aborted")))
         return self
 
-    def busy(self, forever=False):
-        """Another program's test is running."""
+    def become(self, **changes):
+        """At once, whatever it was doing."""
+        self.last = (f"{self.last[0]}-next", replace(self.condition, **changes))
+        self.define(*self.last)
+        self.resting = self.last[0]
+        self.enter(self.resting)
+        return self
+
+    def busy(self, forever=False, looks=6):
+        """A test is running already, and then the drive is as it was."""
         self.define("busy", replace(self.condition, running=True),
                     {} if forever else {self.look: "busy1"})
-        for look in range(1, 6):
+        for look in range(1, looks):
             self.define(f"busy{look}", replace(self.condition, running=True),
-                        {self.look: f"busy{look + 1}" if look < 5 else "idle"})
+                        {self.look: f"busy{look + 1}" if look + 1 < looks else self.resting})
         self.enter("busy")
         return self
 

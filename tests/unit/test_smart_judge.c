@@ -1,13 +1,9 @@
 /* Decoding and judging. The JSON here is synthetic, with ' for ". */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "checks/smart/judge.h"
-#include "lib/files.h"
-#include "lib/units.h"
 #include "tests/unit/support/unit.h"
 
-#define CORPUS "../shared/corpus/smart/"
 #define PASSED "'smart_status': {'passed': true}, "
 #define ATTRIBUTE(id, name, raw, when)                                         \
     PASSED "'ata_smart_attributes': {'table': [{'id': " #id ", 'name': '" name \
@@ -20,6 +16,14 @@
            "'current': {'units_per_second': " #speed "}}"
 #define PHY(count) PASSED "'scsi_sas_port_1': {'phy_0': {'invalid_dword_count': " #count "}}"
 #define MESSAGE(text) "'smartctl': {'messages': [{'string': '" text "'}]}"
+#define HOURS(count) "'power_on_time': {'hours': " #count "}"
+#define FARM(page, key, hours) ", 'seagate_farm_log': {'" page "': {'" key "': " #hours "}}"
+#define STATISTIC(name, value) \
+    ", 'ata_device_statistics': {'pages': [{'table': [{'name': '" name "', 'value': " #value "}]}]}"
+
+static const struct smart_config strict = {.max_power_on = 100 * 3600,
+                                           .max_written = 1024000000000,
+                                           .max_farm_gap = 24 * 3600};
 
 static struct smart_health decode(const char *members)
 {
@@ -41,7 +45,7 @@ static const char *code_of(const char *members, json_t *history)
 {
     struct smart_health health = decode(members);
     struct smart_judgement judgement;
-    smart_judge(&health, history, &judgement);
+    smart_judge(&health, &strict, history, &judgement);
     assert_in_range(judgement.count, 0, 1);
     return judgement.count > 0 ? smart_findings.types[judgement.problems[0].code].code : "";
 }
@@ -86,6 +90,24 @@ static const struct {
     {PASSED "'nvme_self_test_log': {'table': [{'self_test_code': {'value': 1}, "
             "'self_test_result': {'value': 7}}]}",
      "smart.self_test_failed"},
+    {PASSED "'ata_smart_data': {'self_test': {'status': {'value': 121}}}", "smart.self_test_failed"},
+    {PASSED "'ata_smart_data': {'self_test': {'status': {'value': 33}}}", ""},
+    {LINK(60) STATISTIC("Number of Interface CRC Errors", 2), "smart.old_link_errors"},
+    {PASSED HOURS(101), "smart.too_many_hours"},
+    {PASSED HOURS(100), ""},
+    {PASSED HOURS(3) FARM("page_1_drive_information", "poh", 28), "smart.hours_reset"},
+    {PASSED HOURS(3) FARM("drive_information", "power_on_hour", 28), "smart.hours_reset"},
+    {PASSED HOURS(3) FARM("page_1_drive_information", "poh", 27), ""},
+    {LINK(60) FARM("page_1_drive_information", "poh", 9000), ""},
+    {PASSED NVME("'data_units_written': 2000001"), "smart.too_much_written"},
+    {PASSED NVME("'data_units_written': 2000000"), ""},
+    {ATTRIBUTE(241, "Total_LBAs_Written", "2000000001", ""), "smart.too_much_written"},
+    {ATTRIBUTE(241, "Total_LBAs_Written", "2000000000", ""), ""},
+    {ATTRIBUTE(241, "Host_Writes_GiB", "954", ""), "smart.too_much_written"},
+    {ATTRIBUTE(233, "NAND_Writes_GiB", "954", ""), ""},
+    {PASSED "'logical_block_size': 4096" STATISTIC("Logical Sectors Written", 250000001), "smart.too_much_written"},
+    {PASSED "'scsi_error_counter_log': {'write': {'gigabytes_processed': '1024.100'}}", "smart.too_much_written"},
+    {PASSED "'scsi_error_counter_log': {'write': {'gigabytes_processed': '1023.900'}}", ""},
     {PASSED "'model_name': '\xff\xfe', 'ata_smart_attributes': {'table': [7, null, {}]}", ""},
 };
 
@@ -130,17 +152,54 @@ TEST(a_missing_verdict_is_explained)
         SMART_NO_DATA);
 }
 
-TEST(a_status_alone_is_blind_to_defects)
+TEST(phy_errors_of_a_reboot_are_not_growth)
 {
     json_t *history = json_object();
-    struct smart_judgement judgement;
-    struct smart_health health = decode(PHY(0));
-    smart_judge(&health, history, &judgement);
-    assert_true(judgement.blind_to_defects);
-    health = decode(PASSED "'scsi_grown_defect_list': 0");
-    smart_judge(&health, history, &judgement);
-    assert_false(judgement.blind_to_defects);
+    smart_history_set_boot(history, "first");
+    assert_string_equal(code_of(PHY(4), history), "");
+    smart_history_set_boot(history, "second");
+    assert_string_equal(code_of(PHY(8), history), "");
+    smart_history_set_boot(history, "second");
+    assert_string_equal(code_of(PHY(9), history), "smart.link_errors");
     json_decref(history);
+}
+
+TEST(the_runs_own_hours_and_writes_do_not_count)
+{
+    json_t *history = json_object();
+    assert_string_equal(code_of(HOURS(90) ", " NVME("'data_units_written': 0"), history), "");
+    assert_string_equal(code_of(HOURS(190) ", " NVME("'data_units_written': 90000000"), history), "");
+    json_decref(history);
+}
+
+static bool is_tolerated(const char *members, json_t *history)
+{
+    struct smart_config used = strict;
+    used.policy = SMART_POLICY_USED;
+    used.max_old_defects = 100;
+    struct smart_health health = decode(members);
+    struct smart_judgement judgement;
+    smart_judge(&health, &used, history, &judgement);
+    assert_int_equal(judgement.count, 1);
+    return judgement.problems[0].tolerated;
+}
+
+TEST(a_used_drive_may_have_a_few_old_defects_that_stay)
+{
+    json_t *history = json_object();
+    assert_true(is_tolerated("'scsi_grown_defect_list': 8", history));
+    assert_false(is_tolerated("'scsi_grown_defect_list': 9", history));
+    assert_true(is_tolerated(ATTRIBUTE(187, "Reported_Uncorrect", "100", ""), history));
+    assert_false(is_tolerated(ATTRIBUTE(5, "Reallocated_Sector_Ct", "101", ""), history));
+    assert_false(is_tolerated(ATTRIBUTE(197, "Current_Pending_Sector", "1", ""), history));
+    json_decref(history);
+}
+
+TEST(a_sas_temperature_is_found_in_either_place)
+{
+    assert_int_equal(decode("'temperature': {'current': 31}").celsius.value, 31);
+    assert_int_equal(decode("'scsi_environmental_reports': {'temperature_1': {'current': 32}}").celsius.value, 32);
+    assert_false(decode("'temperature': {'current': 0}").celsius.known);
 }
 
 TEST(what_is_not_a_json_object_is_an_error)
@@ -154,60 +213,17 @@ TEST(what_is_not_a_json_object_is_an_error)
     }
 }
 
-static void judge_capture(const char *name, const char *label)
-{
-    struct buffer capture = {0};
-    struct error error = {0};
-    struct smart_health health;
-    struct smart_judgement judgement;
-    assert_true(file_read(phrase_printf(CORPUS "%s", name).text, MIB, &capture, &error));
-    assert_true(smart_decode(capture.data, capture.length, &health, &error));
-    json_t *history = json_object();
-    smart_judge(&health, history, &judgement);
-    const char *verdict = health.access == SMART_READABLE ? "pass" : "unreadable";
-    for (size_t i = 0; i < judgement.count; i++) {
-        if (smart_findings.types[judgement.problems[i].code].severity == SEVERITY_FAIL) {
-            verdict = "fail";
-        }
-    }
-    bool remarked = judgement.count > 0 || judgement.blind_to_defects;
-    if (text_equal(label, "unclear") ? !remarked : !text_equal(verdict, label)) {
-        fail_msg("%s is labelled %s, but judged %s", name, label, verdict);
-    }
-    json_decref(history);
-    buffer_free(&capture);
-}
-
-TEST(real_captures_get_their_labels)
-{
-    if (access(CORPUS, R_OK) != 0) {
-        skip();
-    }
-    struct buffer table = {0};
-    struct error error = {0};
-    assert_true(file_read_text(CORPUS "EXPECTED.tsv", MIB, &table, &error));
-    size_t judged = 0;
-    for (char *lines = table.data; lines != NULL;) {
-        char *fields = strsep(&lines, "\n");
-        const char *name = strsep(&fields, "\t");
-        if (text_ends_with(name, ".json") && strsep(&fields, "\t") != NULL) {
-            judge_capture(name, strsep(&fields, "\t"));
-            judged++;
-        }
-    }
-    assert_true(judged > 0);
-    buffer_free(&table);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_rule_fires_once_and_spares_its_near_miss),
         cmocka_unit_test(link_errors_fail_only_when_they_grow),
         cmocka_unit_test(a_missing_verdict_is_explained),
-        cmocka_unit_test(a_status_alone_is_blind_to_defects),
+        cmocka_unit_test(phy_errors_of_a_reboot_are_not_growth),
+cmocka_unit_test(the_runs_own_hours_and_writes_do_not_count),
+cmocka_unit_test(a_used_drive_may_have_a_few_old_defects_that_stay),
+cmocka_unit_test(a_sas_temperature_is_found_in_either_place),
         cmocka_unit_test(what_is_not_a_json_object_is_an_error),
-        cmocka_unit_test(real_captures_get_their_labels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,10 @@
 /* Whose log entry it is, and whose drive. */
 #include <ctype.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "checks/smart/identity.h"
+#include "checks/smart/keep_awake.h"
 #include "tests/unit/support/unit.h"
 
 static const struct check *smart(void)
@@ -19,9 +22,8 @@ static struct self_test_log log_of(const char *letters)
         struct self_test_entry entry = {
             .kind = tolower(*letters) == 's' ? SELF_TEST_SHORT : SELF_TEST_EXTENDED,
             .result = failed ? SELF_TEST_FAILED : SELF_TEST_PASSED,
-            .reason = failed ? "read failure" : "no error",
         };
-        self_test_log_add(&log, entry);
+        self_test_log_add(&log, entry, failed ? "read failure" : "no error");
     }
     return log;
 }
@@ -30,6 +32,9 @@ static struct self_test_log log_of(const char *letters)
 static long own_entry(const char *letters_before, const char *letters_now)
 {
     struct self_test_log before = log_of(letters_before);
+    json_t *stored = self_test_log_to_json(&before);
+    self_test_log_from_json(stored, &before);
+    json_decref(stored);
     struct self_test_log now = log_of(letters_now);
     const struct self_test_entry *entry =
         self_test_log_new_entry(&before, &now, SELF_TEST_EXTENDED);
@@ -65,25 +70,63 @@ TEST(the_drive_that_answers_must_be_the_planned_one)
     struct target target = {.serial = "ZL2ABCDE", .wwn = "5000c500aabbccdd", .transport = "ata"};
     struct test_step test = test_step_open(smart(), NULL, (struct step_setup){.target = target});
     struct error error = {0};
+    struct smart_route route = {.type = "auto"};
     struct smart_health health = {.serial = "ZL2ABCDE"};
-    assert_true(smart_confirm_identity(test.step, &health, &error));
+    assert_true(smart_confirm_identity(test.step, &route, &health, &error));
     health = (struct smart_health){.serial = "ZL2ABCDE0000C1", .wwn = "5000c500aabbccdd"};
-    assert_true(smart_confirm_identity(test.step, &health, &error));
+    assert_true(smart_confirm_identity(test.step, &route, &health, &error));
     health = (struct smart_health){0};
-    assert_false(smart_confirm_identity(test.step, &health, &error));
+    assert_false(smart_confirm_identity(test.step, &route, &health, &error));
     health = (struct smart_health){.serial = "ZL2ABCDF", .wwn = "5000c500aabbccde"};
-    assert_false(smart_confirm_identity(test.step, &health, &error));
+    assert_false(smart_confirm_identity(test.step, &route, &health, &error));
     assert_contains(error.message, "'ZL2ABCDF', not 'ZL2ABCDE'");
     test_step_close(&test);
 }
 
-TEST(a_raid_member_is_a_part_of_its_own)
+/* The routes' types, or the error. */
+static struct phrase routes_of(const char *type)
 {
-    struct test_step test = test_step_open(smart(), "{\"type\": \"megaraid,3\"}",
-                                           (struct step_setup){.target = {.id = "volume"}});
-    struct smart_health health = {.serial = "MEMBER3"};
-    assert_string_equal(smart_part(test.step, &health), "MEMBER3");
+    struct smart_routes routes = {0};
+    struct error error = {0};
+    if (!smart_routes_add(&routes, type, "/dev/sda", &error)) {
+        return phrase_printf("%s", error.message);
+    }
+    struct phrase types = {""};
+    for (size_t i = 0; i < routes.count; i++) {
+        types = phrase_printf("%s%s%s ", types.text, routes.items[i].type,
+                              routes.items[i].member ? "*" : "");
+    }
+    return types;
+}
+
+TEST(a_range_names_each_member)
+{
+    assert_string_equal(routes_of("sat,12").text, "sat,12 ");
+    assert_string_equal(routes_of("3ware,7").text, "3ware,7* ");
+    assert_string_equal(routes_of("sat+megaraid,9-10").text, "sat+megaraid,9* sat+megaraid,10* ");
+    assert_string_equal(routes_of("areca,1-2/3").text, "areca,1/3* areca,2/3* ");
+    assert_contains(routes_of("cciss,3-1").text, "rising range");
+    assert_contains(routes_of("cciss,3-").text, "rising range");
+    assert_contains(routes_of("cciss,0-99999999999999999999999").text, "at most 128");
+}
+
+TEST(a_drive_is_kept_awake_by_one_read_at_a_time)
+{
+    struct target target = {.path = "/var/tmp/keep-awake-XXXXXX", .size_bytes = 1 << 20};
+    int fd = mkstemp(target.path);
+    assert_int_equal(ftruncate(fd, 1 << 20), 0);
+    struct test_step test = test_step_open(smart(), NULL, (struct step_setup){.target = target});
+    struct keep_awake awake = {0};
+    keep_awake(test.step, &awake);
+    keep_awake(test.step, &awake);
+    assert_int_equal(awake.bytes_read, 4096);
+    assert_true(awake.due - step_clock(test.step) < 60);
+    awake.due = 0;
+    keep_awake(test.step, &awake);
+    assert_int_equal(awake.bytes_read, 8192);
     test_step_close(&test);
+    close(fd);
+    unlink(target.path);
 }
 
 static struct step_plan plan_for(const char *options)
@@ -111,7 +154,8 @@ int main(void)
         cmocka_unit_test(only_a_new_entry_of_our_kind_counts),
         cmocka_unit_test(only_a_full_log_of_equal_entries_hides_one),
         cmocka_unit_test(the_drive_that_answers_must_be_the_planned_one),
-        cmocka_unit_test(a_raid_member_is_a_part_of_its_own),
+        cmocka_unit_test(a_range_names_each_member),
+        cmocka_unit_test(a_drive_is_kept_awake_by_one_read_at_a_time),
         cmocka_unit_test(a_self_test_has_the_drive_to_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

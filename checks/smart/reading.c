@@ -1,0 +1,170 @@
+#include "checks/smart/reading.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "lib/os/process.h"
+
+void smart_report(const struct smart_drive *drive, const struct smart_problem *problem)
+{
+    bool blames_link = problem->code == SMART_CODE_LINK_ERRORS;
+    char *part = text_printf("%s%s", blames_link ? "link to " : "", drive->part);
+    json_t *details = json_object();
+    put_text(details, "basis",
+             smart_drive_admits(problem->code) ? "drive_reports_failure" : "fails_our_policy");
+    put_text(details, "suspect", problem->about_heat ? "heat" : smart_suspect(problem->code));
+    put_text(details, "drive", drive->part);
+    put_text(details, "model", drive->model);
+    put_text(details, "firmware", drive->firmware);
+    if (drive->route.member) {
+        put_text(details, "device_type", drive->route.type);
+    }
+    if (problem->lba.known) {
+        put_hex(details, "lba", problem->lba.value);
+    }
+    struct finding finding = {
+        .type = &smart_findings.types[problem->code],
+        .part = part,
+        .only_warn = problem->tolerated,
+        .advice = problem->tolerated ? "Watch the count; replace the drive if it grows." : NULL,
+        .details = details,
+    };
+    step_finding(drive->step, finding, "%s", problem->message);
+    free(part);
+}
+
+static void list_unjudged_limits(const struct smart_drive *drive, const struct smart_health *health)
+{
+    struct step *step = drive->step;
+    const struct smart_config *config = step_config(step);
+    if (isfinite(config->max_power_on) && !health->power_on_hours.known) {
+        step_not_tested(step, "the limit on power-on hours", "%s gives no count", drive->part);
+    }
+    if (config->max_written != UINT64_MAX && !health->written_bytes.known) {
+        step_not_tested(step, "the limit on data written", "%s gives no count in a known unit",
+                        drive->part);
+    }
+    if (isfinite(config->max_farm_gap) && health->seagate &&
+        !(health->farm_hours.known && health->power_on_hours.known)) {
+        step_not_tested(step, "Seagate FARM hours", "%s",
+                        health->version < SMARTCTL_WITH_FARM
+                            ? "smartctl gives them from version 7.4"
+                            : "'smartctl -l farm' gave none, or was not run");
+    }
+}
+
+static void list_gaps(const struct smart_drive *drive, const struct smart_health *health)
+{
+    if (!smart_counts_defects(health) && health->protocol == SMART_PROTOCOL_SCSI &&
+        !drive->route.member) {
+        step_not_tested(drive->step, "the drives behind this device",
+                        "it gives a status and no defect counts, as a RAID volume does, so only "
+                        "the volume was tested; " SMART_REACH_MEMBERS);
+    } else if (!smart_counts_defects(health)) {
+        step_not_tested(drive->step, "defect counts", "smartctl gave none for %s", drive->part);
+    }
+    if (health->unjudged[0] != '\0') {
+        step_not_tested(drive->step, health->unjudged,
+                        "it is above 0, but by its name it is no reliable count of bad sectors");
+    }
+    list_unjudged_limits(drive, health);
+}
+
+void smart_report_health(const struct smart_drive *drive, const struct smart_health *health,
+                         json_t *history)
+{
+    struct smart_judgement judgement;
+    smart_judge(health, step_config(drive->step), history, &judgement);
+    for (size_t i = 0; i < judgement.count; i++) {
+        smart_report(drive, &judgement.problems[i]);
+    }
+    if (health->access == SMART_READABLE) {
+        list_gaps(drive, health);
+    }
+}
+
+void smart_measure(struct step *step, const struct smart_health *health)
+{
+    for (unsigned counter = 0; counter < SMART_COUNTERS; counter++) {
+        if (health->counters[counter].known) {
+            step_measure_count(step, smart_counter_name(counter), health->counters[counter].value);
+        }
+    }
+    if (health->power_on_hours.known) {
+        step_measure(step, "power_on_seconds", 3600 * (double)health->power_on_hours.value);
+    }
+    if (health->written_bytes.known) {
+        step_measure_count(step, "lifetime_written_bytes", health->written_bytes.value);
+    }
+    if (health->celsius.known) {
+        step_measure_count(step, "temperature_celsius", health->celsius.value);
+    }
+}
+
+static struct phrase history_key(const struct smart_drive *drive)
+{
+    return phrase_printf("smart.history.%s", drive->route.member ? drive->route.type : "own");
+}
+
+bool smart_was_read(const struct smart_drive *drive)
+{
+    return step_recall(drive->step, history_key(drive).text) != NULL;
+}
+
+static json_t *recall_history(const struct smart_drive *drive)
+{
+    json_t *earlier = step_recall(drive->step, history_key(drive).text);
+    return earlier != NULL ? json_deep_copy(earlier) : json_object();
+}
+
+/* After the findings, so that a crash can repeat one but never lose one. */
+static void remember_history(const struct smart_drive *drive, json_t *history)
+{
+    if (!step_remember(drive->step, history_key(drive).text, history)) {
+        step_not_tested(drive->step, "growth of error counts", "the journal cannot be written");
+    }
+}
+
+void smart_report_self_test(const struct smart_drive *drive, const struct self_test_entry *entry,
+                            const struct self_test_log *log)
+{
+    struct smart_problem problem = {.code = SMART_CODE_SELF_TEST_FAILED,
+                                    .lba = {entry->has_lba, entry->lba}};
+    TEXT_FORMAT(problem.message, "the %s self-test failed: %s", self_test_names[entry->kind],
+                smart_describe_result(entry).text);
+    smart_report(drive, &problem);
+    json_t *history = recall_history(drive);
+    smart_history_add_self_tests(history, log);
+    remember_history(drive, history);
+}
+
+/* `after` is NULL at the run's first reading. */
+static void tabulate(const struct smart_drive *drive, json_t *before, const json_t *after)
+{
+    json_t *rows = json_array();
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (before, name, value) {
+        json_t *row = append(rows, json_pack("{sssO}", "value", name, "before", value));
+        if (json_object_get(after, name) != NULL) {
+            put(row, "after", json_incref(json_object_get(after, name)));
+        }
+    }
+    char *title = drive->route.member ? text_printf("SMART before and after: %s (%s)", drive->part,
+                                                    drive->route.type)
+                                      : must_copy("SMART before and after");
+    step_table(drive->step, title, rows);
+    free(title);
+}
+
+void smart_record(const struct smart_drive *drive, const struct smart_health *health)
+{
+    bool is_first = !smart_was_read(drive);
+    json_t *history = recall_history(drive);
+    smart_history_set_boot(history, os_boot_id().text);
+    smart_report_health(drive, health, history);
+    json_t *values = smart_values(health);
+    tabulate(drive, smart_history_first_values(history), is_first ? NULL : values);
+    json_decref(values);
+    remember_history(drive, history);
+}
