@@ -15,6 +15,9 @@ stages:
     steps:
       - check: smart
         test: short
+        max_power_on: 100h  # these three catch used drives that were sold as new
+        max_written: 1TB
+        max_farm_gap: 24h
 
   - name: sample
     duration: 1m

@@ -74,7 +74,8 @@ static void decode_model(json_t *root, struct smart_health *health)
 
 static bool is_raid_volume(const struct smart_health *health)
 {
-    static const char *const signs[] = {"RAID", "Raid", "VOLUME", "Volume", "PERC", "AMCC", "3ware"};
+    static const char *const signs[] = {"RAID", "Raid", "VOLUME", "Volume",
+                                        "PERC", "AMCC", "3ware"};
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
         if (strstr(health->model, signs[i]) != NULL) {
             return health->protocol == SMART_PROTOCOL_SCSI && !smart_counts_defects(health);
@@ -175,7 +176,8 @@ void smart_decode_report(json_t *root, struct smart_health *health)
     health->celsius = smart_count_at(root, "temperature.current");
     health->farm_hours = smart_count_at(root, "seagate_farm_log.page_1_drive_information.poh");
     if (!health->farm_hours.known) {
-        health->farm_hours = smart_count_at(root, "seagate_farm_log.drive_information.power_on_hour");
+        health->farm_hours =
+            smart_count_at(root, "seagate_farm_log.drive_information.power_on_hour");
     }
     /* Each reads only its own protocol's keys. */
     smart_decode_ata(root, health);

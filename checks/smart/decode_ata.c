@@ -144,7 +144,8 @@ static void decode_log_entry(json_t *row, struct self_test_log *log)
                           .hours = smart_count_at(row, "lifetime_hours").value,
                           .has_lba = lba.known,
                           .lba = lba.value,
-                      }, reason_of(state));
+                      },
+                      reason_of(state));
 }
 
 static void decode_self_tests(json_t *root, struct self_test_log *log)
@@ -186,7 +187,8 @@ void smart_decode_ata(json_t *root, struct smart_health *health)
     }
     struct smart_count sectors = statistic(root, "Logical Sectors Written");
     if (sectors.known) {
-        health->written_bytes = smart_count_times(sectors, MAX_OF(512, get_real(root, "logical_block_size")));
+        health->written_bytes =
+            smart_count_times(sectors, MAX_OF(512, get_real(root, "logical_block_size")));
     }
     if (!health->counters[SMART_CRC_ERRORS].known) {
         health->counters[SMART_CRC_ERRORS] = statistic(root, "Number of Interface CRC Errors");

@@ -46,7 +46,8 @@ static void add_entry(struct self_test_log *log, uint64_t code, uint64_t result,
     };
     /* Some drives leave unused entries all zero. */
     if (result != RESULT_UNUSED && code != 0) {
-        self_test_log_add(log, entry, result < COUNT_OF(reasons) ? reasons[result] : "reserved status");
+        self_test_log_add(log, entry,
+                          result < COUNT_OF(reasons) ? reasons[result] : "reserved status");
     }
 }
 
@@ -67,7 +68,8 @@ void smart_decode_nvme(json_t *root, struct smart_health *health)
     smart_count_add(&health->counters[SMART_HOT_MINUTES],
                     smart_count_at(log, "critical_comp_time"));
     if (log != NULL) {
-        health->written_bytes = smart_count_times(smart_count_at(log, "data_units_written"), DATA_UNIT_BYTES);
+        health->written_bytes =
+            smart_count_times(smart_count_at(log, "data_units_written"), DATA_UNIT_BYTES);
         health->wear_percent = smart_count_at(log, "percentage_used");
     }
 

@@ -92,7 +92,8 @@ void smart_decode_scsi(json_t *root, struct smart_health *health)
             add_port_errors(value, &counters[SMART_PHY_ERRORS]);
         }
     }
-    const char *gigabytes = text_of(smart_at(root, "scsi_error_counter_log.write.gigabytes_processed"));
+    const char *gigabytes =
+        text_of(smart_at(root, "scsi_error_counter_log.write.gigabytes_processed"));
     if (gigabytes[0] >= '0' && gigabytes[0] <= '9') {
         health->written_bytes = smart_count_of(strtod(gigabytes, NULL) * 1e9);
     }

@@ -152,7 +152,8 @@ static enum outcome take_answer(struct smart_drive *drive, const struct smart_he
     drive->protocol = health->protocol;
     drive->native_nvme = text_equal(health->device_type, "nvme");
     drive->own_commands = drive->native_nvme && health->version < FIRST_WITH_NVME_SELF_TESTS;
-    return smart_confirm_identity(drive->step, &drive->route, health, error) ? OUTCOME_DONE : OUTCOME_INCOMPLETE;
+    return smart_confirm_identity(drive->step, &drive->route, health, error) ? OUTCOME_DONE
+                                                                             : OUTCOME_INCOMPLETE;
 }
 
 enum outcome smart_drive_glance(struct smart_drive *drive, struct smart_health *health,
@@ -175,7 +176,8 @@ enum outcome smart_drive_read(struct smart_drive *drive, const char *moment,
     }
     keep_text_report(drive, moment);
     const struct smart_config *config = step_config(drive->step);
-    if (isfinite(config->max_farm_gap) && health->seagate && health->version >= SMARTCTL_WITH_FARM) {
+    if (isfinite(config->max_farm_gap) && health->seagate &&
+        health->version >= SMARTCTL_WITH_FARM) {
         query_farm(drive, moment, health);
     }
     if (drive->own_commands) {
@@ -223,7 +225,6 @@ bool smart_drive_start(const struct smart_drive *drive, enum self_test_kind kind
 
 bool smart_drive_abort(const struct smart_drive *drive, struct error *error)
 {
-    return drive->own_commands
-               ? os_nvme_self_test(drive->route.path, NVME_SELF_TEST_ABORT, error)
-               : smartctl_command(device_of(drive), "-X", error);
+    return drive->own_commands ? os_nvme_self_test(drive->route.path, NVME_SELF_TEST_ABORT, error)
+                               : smartctl_command(device_of(drive), "-X", error);
 }

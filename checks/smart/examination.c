@@ -30,8 +30,8 @@ static bool open_group(struct step *step, struct group *group, struct error *err
     if (!smart_routes_find(step, &routes, error)) {
         return false;
     }
-    *group = (struct group){step, step_config(step), must_alloc(routes.count, sizeof(struct subject)),
-                          routes.count};
+    *group = (struct group){step, step_config(step),
+                            must_alloc(routes.count, sizeof(struct subject)), routes.count};
     for (size_t i = 0; i < routes.count; i++) {
         group->subjects[i].drive = (struct smart_drive){.step = step, .route = routes.items[i]};
     }
@@ -179,7 +179,8 @@ static void run_self_tests(const struct group *group)
         pause = INFINITY;
         double least = INFINITY;
         bool started = false;
-        for (struct subject *each = group->subjects; each < group->subjects + group->count; each++) {
+        for (struct subject *each = group->subjects; each < group->subjects + group->count;
+             each++) {
             if (!is_testing(each)) {
                 continue;
             }
@@ -197,8 +198,9 @@ static void run_self_tests(const struct group *group)
             }
         }
         slowest = started ? least : -1;
-        step_progress(group->step, started || !isfinite(pause) ? phase.text : "waiting for the drive",
-                      slowest, 0);
+        step_progress(group->step,
+                      started || !isfinite(pause) ? phase.text : "waiting for the drive", slowest,
+                      0);
     }
 }
 
@@ -215,8 +217,8 @@ static void examine_after(const struct group *group, struct subject *subject)
     /* The drive was there, so whatever is missing now, the step is not one to skip. */
     struct error cause = {0};
     if (examine(group, subject, "after", &cause) != OUTCOME_DONE && ended) {
-        subject->outcome = step_ends(OUTCOME_INCOMPLETE, &subject->error,
-                                     "after the self-test: %s", cause.message);
+        subject->outcome = step_ends(OUTCOME_INCOMPLETE, &subject->error, "after the self-test: %s",
+                                     cause.message);
     }
 }
 
@@ -234,9 +236,9 @@ static void summarise(const struct group *group)
     if (group->config->test != SELF_TEST_NONE) {
         step_measure_text(group->step, "self_test", self_test_names[group->config->test]);
         step_measure_text(group->step, "self_test_result",
-                          failed                 ? "failed"
+                          failed                  ? "failed"
                           : ended == group->count ? "passed"
-                                                 : "incomplete");
+                                                  : "incomplete");
     }
     if (group->count > 1) {
         step_measure_count(group->step, "members", group->count);

@@ -34,15 +34,19 @@ static const struct finding_type types[] = {
         {"smart.self_test_failed", SEVERITY_FAIL,
          "A self-test failed: this run's, or an earlier one with no passed extended test since",
          TO_THE_MAKER},
-    [SMART_CODE_TOO_MANY_HOURS] = {"smart.too_many_hours", SEVERITY_FAIL,
-        "The drive had more power-on hours before the run than max_power_on allows",
-        "If it was sold as new, return it to the seller. For a used drive, raise max_power_on."},
-    [SMART_CODE_TOO_MUCH_WRITTEN] = {"smart.too_much_written", SEVERITY_FAIL,
-        "The drive had taken more data before the run than max_written allows",
-        "If it was sold as new, return it to the seller. For a used drive, raise max_written."},
-    [SMART_CODE_HOURS_RESET] = {"smart.hours_reset", SEVERITY_FAIL,
-        "A Seagate drive's FARM log counts more hours than SMART does, as after a reset of SMART",
-        "Unless it was sold as recertified, return it to the seller, with the FARM log in evidence/."},
+    [SMART_CODE_TOO_MANY_HOURS] =
+        {"smart.too_many_hours", SEVERITY_FAIL,
+         "The drive had more power-on hours before the run than max_power_on allows",
+         "If it was sold as new, return it to the seller. For a used drive, raise max_power_on."},
+    [SMART_CODE_TOO_MUCH_WRITTEN] =
+        {"smart.too_much_written", SEVERITY_FAIL,
+         "The drive had taken more data before the run than max_written allows",
+         "If it was sold as new, return it to the seller. For a used drive, raise max_written."},
+    [SMART_CODE_HOURS_RESET] =
+        {"smart.hours_reset", SEVERITY_FAIL,
+         "A Seagate drive's FARM log counts more hours than SMART does, as after a reset of SMART",
+         "Unless it was sold as recertified, return it to the seller, with the FARM log in "
+         "evidence/."},
     [SMART_CODE_LINK_ERRORS] =
         {"smart.link_errors", SEVERITY_FAIL,
          "CRC or SAS phy errors grew during the run. This fails the link, not the drive",
@@ -65,9 +69,10 @@ static const struct finding_type types[] = {
                                   "The ATA error log has entries",
                                   "Read them in the smartctl output in evidence/: ICRC points to "
                                   "the cable, UNC to the drive."},
-    [SMART_CODE_SELF_TEST_RETRIED] = {"smart.self_test_retried", SEVERITY_WARN,
-        "A self-test was interrupted, did not begin or left no result, and was started again",
-        "Look for a spin-down timer, a bus reset, or another program that manages the drive."},
+    [SMART_CODE_SELF_TEST_RETRIED] =
+        {"smart.self_test_retried", SEVERITY_WARN,
+         "A self-test was interrupted, did not begin or left no result, and was started again",
+         "Look for a spin-down timer, a bus reset, or another program that manages the drive."},
 };
 
 const struct finding_table smart_findings = {types, COUNT_OF(types)};

@@ -19,8 +19,8 @@ static bool path_is_still_planned(const struct target *target, struct error *err
             error_set(error, "%s is no longer the device '%s'", target->path, target->id));
 }
 
-bool smart_confirm_identity(struct step *step, const struct smart_route *route, const struct smart_health *health,
-                            struct error *error)
+bool smart_confirm_identity(struct step *step, const struct smart_route *route,
+                            const struct smart_health *health, struct error *error)
 {
     const struct target *target = step_target(step);
     bool member = route->member;

@@ -10,7 +10,7 @@
  * target without a serial, the system must still name the planned device, and the drive must be
  * the one that answered first in this run.
  */
-bool smart_confirm_identity(struct step *step, const struct smart_route *route, const struct smart_health *health,
-                            struct error *error);
+bool smart_confirm_identity(struct step *step, const struct smart_route *route,
+                            const struct smart_health *health, struct error *error);
 
 #endif

@@ -35,7 +35,8 @@ const char *smart_counter_name(enum smart_counter counter)
 }
 
 PRINTF_LIKE(3, 4)
-static struct smart_problem *report(struct smart_judgement *judgement, enum smart_code code, const char *format, ...)
+static struct smart_problem *report(struct smart_judgement *judgement, enum smart_code code,
+                                    const char *format, ...)
 {
     struct smart_problem *problem = &judgement->problems[judgement->count++];
     problem->code = code;
@@ -61,15 +62,16 @@ static void judge_old_defects(enum smart_counter counter, uint64_t count,
     const struct counter_rule *rule = &counter_rules[counter];
     bool used = config->policy == SMART_POLICY_USED && counter != SMART_PENDING;
     uint64_t limit = used ? config->max_old_defects : 0;
-    struct smart_problem *problem = report(
-        judgement, rule->code, "the count of %s is %" PRIu64 "%s; %s", rule->label, count,
-        count == INT64_MAX ? " or more" : "",
-        count <= limit ? "a used drive may have that, unless it grows"
-                       : phrase_printf("the limit is %" PRIu64, limit).text);
+    struct smart_problem *problem =
+        report(judgement, rule->code, "the count of %s is %" PRIu64 "%s; %s", rule->label, count,
+               count == INT64_MAX ? " or more" : "",
+               count <= limit ? "a used drive may have that, unless it grows"
+                              : phrase_printf("the limit is %" PRIu64, limit).text);
     problem->tolerated = count <= limit;
 }
 
-static void judge_counter(enum smart_counter counter, uint64_t count, const struct smart_config *config, json_t *history,
+static void judge_counter(enum smart_counter counter, uint64_t count,
+                          const struct smart_config *config, json_t *history,
                           struct smart_judgement *judgement)
 {
     const struct counter_rule *rule = &counter_rules[counter];
@@ -107,7 +109,8 @@ static void judge_status(const struct smart_health *health, json_t *history,
         if ((health->critical_warning >> bit & 1) != 0 &&
             is_news(history, phrase_printf("critical_warning_%u", bit).text)) {
             report(judgement, SMART_CODE_CRITICAL_WARNING, "critical warning 0x%02x: %s", 1U << bit,
-                   bit < COUNT_OF(warnings) ? warnings[bit] : "of an unknown kind")->about_heat = bit == NVME_TEMPERATURE_BIT;
+                   bit < COUNT_OF(warnings) ? warnings[bit] : "of an unknown kind")
+                ->about_heat = bit == NVME_TEMPERATURE_BIT;
         }
     }
     /* NVMe has no verdict apart from its warnings. */
@@ -124,7 +127,8 @@ static void judge_attribute(const struct smart_attribute *attribute, json_t *his
         if (is_news(history, phrase_printf("attribute_%u_failing", attribute->id).text)) {
             report(judgement, SMART_CODE_ATTRIBUTE_FAILING,
                    "attribute %u (%s) is at %u; it must stay above %u", attribute->id,
-                   attribute->name, attribute->value, attribute->threshold)->about_heat = attribute->is_temperature;
+                   attribute->name, attribute->value, attribute->threshold)
+                ->about_heat = attribute->is_temperature;
         }
     } else if (first) {
         report(judgement,
@@ -158,9 +162,12 @@ static void judge_self_tests(const struct self_test_log *log, json_t *history,
                "the log holds %zu failed self-test%s and no extended test has passed since; the "
                "latest, at hour %" PRIu64 ": %s",
                failures, failures == 1 ? "" : "s", newest->hours,
-               smart_describe_result(newest).text)->lba = (struct smart_count){newest->has_lba, newest->lba};
-    } else if (log->count == 0 && log->last_failure != NULL && is_news(history, "last_test_failed")) {
-        report(judgement, SMART_CODE_SELF_TEST_FAILED, "the drive's last self-test failed: %s", log->last_failure);
+               smart_describe_result(newest).text)
+            ->lba = (struct smart_count){newest->has_lba, newest->lba};
+    } else if (log->count == 0 && log->last_failure != NULL &&
+               is_news(history, "last_test_failed")) {
+        report(judgement, SMART_CODE_SELF_TEST_FAILED, "the drive's last self-test failed: %s",
+               log->last_failure);
     }
     smart_history_add_self_tests(history, log);
 }

@@ -25,8 +25,8 @@ struct smart_judgement {
  * problem that it already holds is left out unless it has grown. A health that is not
  * SMART_READABLE can show problems, but must never pass.
  */
-void smart_judge(const struct smart_health *health, const struct smart_config *config, json_t *history,
-                 struct smart_judgement *judgement);
+void smart_judge(const struct smart_health *health, const struct smart_config *config,
+                 json_t *history, struct smart_judgement *judgement);
 
 /* A reading's figures by name, for the table. */
 json_t *smart_values(const struct smart_health *health);

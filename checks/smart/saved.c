@@ -11,9 +11,12 @@
 
 /* Tools that pass smartctl's output on may drop its header. */
 static const char *const report_keys[] = {
-    "json_format_version",    "smartctl",
-    "smart_status",           "ata_smart_attributes",
-    "scsi_grown_defect_list", "scsi_error_counter_log",
+    "json_format_version",
+    "smartctl",
+    "smart_status",
+    "ata_smart_attributes",
+    "scsi_grown_defect_list",
+    "scsi_error_counter_log",
     "nvme_smart_health_information_log",
 };
 
@@ -35,9 +38,9 @@ static bool holds_report_key(const char *text)
 static bool is_another_form(const char *text)
 {
     static const char *const signs[] = {
-        "www.smartmontools.org", "=== START OF ",       "SMART overall-health",
-        "SMART Health Status:",  "ID# ATTRIBUTE_NAME",  "SMART/Health Information",
-        "json_format_version:",  "json.smartctl.",      EXCEPTION,
+        "www.smartmontools.org", "=== START OF ",      "SMART overall-health",
+        "SMART Health Status:",  "ID# ATTRIBUTE_NAME", "SMART/Health Information",
+        "json_format_version:",  "json.smartctl.",     EXCEPTION,
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
         const char *sign = strstr(text, signs[i]);

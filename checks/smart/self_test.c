@@ -123,8 +123,8 @@ static void give_up(struct self_test *test, const char *why)
      * as aborted for as long as it runs. */
     const struct self_test_entry *entry = own_entry(test);
     test->state = SELF_TEST_ABANDONED;
-    if (entry != NULL && (entry->result != SELF_TEST_UNFINISHED ||
-                          test->drive->protocol != SMART_PROTOCOL_ATA)) {
+    if (entry != NULL &&
+        (entry->result != SELF_TEST_UNFINISHED || test->drive->protocol != SMART_PROTOCOL_ATA)) {
         error_format(&test->error, 0, "the %s self-test %s, with the drive still busy",
                      name_of(test), why);
     } else if (smart_drive_abort(test->drive, &test->error)) {

@@ -26,7 +26,7 @@ struct self_test_entry {
     enum self_test_kind kind;
     enum self_test_result result;
     char reason[48]; /* "read failure" */
-    uint64_t hours;     /* may have wrapped, or always be 0 */
+    uint64_t hours;  /* may have wrapped, or always be 0 */
     bool has_lba;
     uint64_t lba;
 };
@@ -38,7 +38,7 @@ struct self_test_log {
     bool running;
     double fraction;                    /* of the running test; negative when unknown */
     bool last_went_wrong;               /* by ATA's status byte, which is apart from its log */
-    const char *last_failure; /* by that byte too: static text, or NULL */
+    const char *last_failure;           /* by that byte too: static text, or NULL */
     struct self_test_entry entries[32]; /* newest first, without those marked as running */
     size_t count;
 };

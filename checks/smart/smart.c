@@ -25,7 +25,7 @@ static bool validate(const void *settings, struct error *error)
     return validate_type(((const struct smart_config *)settings)->type.text, error);
 }
 
-#define TYPE_HELP \
+#define TYPE_HELP                                                                                 \
     "The device type, as smartctl -d takes it: sat, or megaraid,3. RAID members may be a range: " \
     "cciss,0-7"
 #define DEVICE_HELP "The node to give smartctl, if not the disk's own: /dev/twa0 for 3ware"

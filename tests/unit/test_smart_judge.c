@@ -18,12 +18,12 @@
 #define MESSAGE(text) "'smartctl': {'messages': [{'string': '" text "'}]}"
 #define HOURS(count) "'power_on_time': {'hours': " #count "}"
 #define FARM(page, key, hours) ", 'seagate_farm_log': {'" page "': {'" key "': " #hours "}}"
-#define STATISTIC(name, value) \
-    ", 'ata_device_statistics': {'pages': [{'table': [{'name': '" name "', 'value': " #value "}]}]}"
+#define STATISTIC(name, value)                                                                     \
+    ", 'ata_device_statistics': {'pages': [{'table': [{'name': '" name "', 'value': " #value "}]}" \
+                                                                                             "]}"
 
-static const struct smart_config strict = {.max_power_on = 100 * 3600,
-                                           .max_written = 1024000000000,
-                                           .max_farm_gap = 24 * 3600};
+static const struct smart_config strict = {
+    .max_power_on = 100 * 3600, .max_written = 1024000000000, .max_farm_gap = 24 * 3600};
 
 static struct smart_health decode(const char *members)
 {
@@ -90,7 +90,8 @@ static const struct {
     {PASSED "'nvme_self_test_log': {'table': [{'self_test_code': {'value': 1}, "
             "'self_test_result': {'value': 7}}]}",
      "smart.self_test_failed"},
-    {PASSED "'ata_smart_data': {'self_test': {'status': {'value': 121}}}", "smart.self_test_failed"},
+    {PASSED "'ata_smart_data': {'self_test': {'status': {'value': 121}}}",
+     "smart.self_test_failed"},
     {PASSED "'ata_smart_data': {'self_test': {'status': {'value': 33}}}", ""},
     {LINK(60) STATISTIC("Number of Interface CRC Errors", 2), "smart.old_link_errors"},
     {PASSED HOURS(101), "smart.too_many_hours"},
@@ -105,8 +106,10 @@ static const struct {
     {ATTRIBUTE(241, "Total_LBAs_Written", "2000000000", ""), ""},
     {ATTRIBUTE(241, "Host_Writes_GiB", "954", ""), "smart.too_much_written"},
     {ATTRIBUTE(233, "NAND_Writes_GiB", "954", ""), ""},
-    {PASSED "'logical_block_size': 4096" STATISTIC("Logical Sectors Written", 250000001), "smart.too_much_written"},
-    {PASSED "'scsi_error_counter_log': {'write': {'gigabytes_processed': '1024.100'}}", "smart.too_much_written"},
+    {PASSED "'logical_block_size': 4096" STATISTIC("Logical Sectors Written", 250000001),
+     "smart.too_much_written"},
+    {PASSED "'scsi_error_counter_log': {'write': {'gigabytes_processed': '1024.100'}}",
+     "smart.too_much_written"},
     {PASSED "'scsi_error_counter_log': {'write': {'gigabytes_processed': '1023.900'}}", ""},
     {PASSED "'model_name': '\xff\xfe', 'ata_smart_attributes': {'table': [7, null, {}]}", ""},
 };
@@ -168,7 +171,8 @@ TEST(the_runs_own_hours_and_writes_do_not_count)
 {
     json_t *history = json_object();
     assert_string_equal(code_of(HOURS(90) ", " NVME("'data_units_written': 0"), history), "");
-    assert_string_equal(code_of(HOURS(190) ", " NVME("'data_units_written': 90000000"), history), "");
+    assert_string_equal(code_of(HOURS(190) ", " NVME("'data_units_written': 90000000"), history),
+                        "");
     json_decref(history);
 }
 
@@ -198,7 +202,9 @@ TEST(a_used_drive_may_have_a_few_old_defects_that_stay)
 TEST(a_sas_temperature_is_found_in_either_place)
 {
     assert_int_equal(decode("'temperature': {'current': 31}").celsius.value, 31);
-    assert_int_equal(decode("'scsi_environmental_reports': {'temperature_1': {'current': 32}}").celsius.value, 32);
+    assert_int_equal(
+        decode("'scsi_environmental_reports': {'temperature_1': {'current': 32}}").celsius.value,
+        32);
     assert_false(decode("'temperature': {'current': 0}").celsius.known);
 }
 
@@ -220,9 +226,9 @@ int main(void)
         cmocka_unit_test(link_errors_fail_only_when_they_grow),
         cmocka_unit_test(a_missing_verdict_is_explained),
         cmocka_unit_test(phy_errors_of_a_reboot_are_not_growth),
-cmocka_unit_test(the_runs_own_hours_and_writes_do_not_count),
-cmocka_unit_test(a_used_drive_may_have_a_few_old_defects_that_stay),
-cmocka_unit_test(a_sas_temperature_is_found_in_either_place),
+        cmocka_unit_test(the_runs_own_hours_and_writes_do_not_count),
+        cmocka_unit_test(a_used_drive_may_have_a_few_old_defects_that_stay),
+        cmocka_unit_test(a_sas_temperature_is_found_in_either_place),
         cmocka_unit_test(what_is_not_a_json_object_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
