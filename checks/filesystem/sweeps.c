@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "checks/filesystem/shuffle.h"
 #include "checks/filesystem/test_file.h"
+#include "lib/shuffle.h"
 
 /* Of the time left when a phase starts. What is written must still be read twice and rewritten. */
 #define WRITE_SHARE 0.2

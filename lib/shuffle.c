@@ -1,4 +1,4 @@
-#include "checks/filesystem/shuffle.h"
+#include "lib/shuffle.h"
 
 #include "lib/stamp.h"
 

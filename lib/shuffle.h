@@ -1,5 +1,5 @@
-#ifndef CHECKS_FILESYSTEM_SHUFFLE_H
-#define CHECKS_FILESYSTEM_SHUFFLE_H
+#ifndef LIB_SHUFFLE_H
+#define LIB_SHUFFLE_H
 
 #include <stdint.h>
 
