@@ -1,3 +1,4 @@
+#include "tests/unit/support/stamp_answer.h"
 #include "tests/unit/support/unit.h"
 
 static const struct stamp origin = {
@@ -76,6 +77,13 @@ TEST(damage_is_named_by_what_the_unit_holds)
     assert_int_equal(stamp_diagnose(data, at(512, 5)).kind, DAMAGE_TORN);
 }
 
+TEST(every_kernel_gives_the_stored_format)
+{
+    for (const struct stamp_kernel *const *kernel = stamp_kernels; *kernel != NULL; kernel++) {
+        assert_true(!(*kernel)->is_usable() || stamp_kernel_is_right(*kernel));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -84,6 +92,7 @@ int main(void)
         cmocka_unit_test(blank_media_hold_no_stamp),
         cmocka_unit_test(every_single_flip_is_found_and_located),
         cmocka_unit_test(damage_is_named_by_what_the_unit_holds),
+        cmocka_unit_test(every_kernel_gives_the_stored_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
