@@ -186,7 +186,7 @@ static void add_step(json_t *step, struct buffer *text)
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (json_object_get(step, "measurements"), name, value) {
-        if (get_count(step, "attempts") > 0 &&
+        if ((get_count(step, "attempts") > 0 || !text_equal(name, "seconds")) &&
             (!text_starts_with(name, "bytes_") || json_number_value(value) > 0)) {
             char *shown = word_value(name, value);
             buffer_printf(&values, "%s%s %s", values.length > 0 ? "; " : "",
