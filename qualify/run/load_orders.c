@@ -12,6 +12,10 @@ static bool concerns(const char *part, const struct job *job)
 
 bool run_pauses_job(const struct run *run, const struct job *job)
 {
+    /* A stop outranks a pause, or the stage would wait for ever for a load that will not run. */
+    if (json_object_get(run->stopped_parts, get_text(job->plan, "target")) != NULL) {
+        return false;
+    }
     const char *key = NULL;
     json_t *part = NULL;
     json_object_foreach (run->pauses, key, part) {
