@@ -14,16 +14,17 @@ static const struct entry_point {
     size_t size;
     size_t length_at, length_size;
     size_t address_at;
+    bool length_is_exact; /* from SMBIOS 3 on, it is only an upper bound */
 } entry_points[] = {
-    {"_SM3_", 0x18, 0x0C, 4, 0x10},
-    {"_SM_", 0x1F, 0x16, 2, 0x18},
-    {"_DMI_", 0x0F, 0x06, 2, 0x08},
+    {"_SM3_", 0x18, 0x0C, 4, 0x10, false},
+    {"_SM_", 0x1F, 0x16, 2, 0x18, true},
+    {"_DMI_", 0x0F, 0x06, 2, 0x08, true},
 };
 
 struct table {
     const uint8_t *bytes;
     size_t size;
-    size_t promised_size; /* by an entry point; from SMBIOS 3 on, only an upper bound */
+    size_t promised_size; /* 0 when nothing tells */
     bool has_entry_point;
 };
 
@@ -36,7 +37,8 @@ static struct table find_table(const uint8_t *bytes, size_t size)
             bool is_dump = structure_number(&file, entry->address_at, 4) == DUMP_TABLE_OFFSET;
             size_t start = is_dump ? MIN_OF(size, DUMP_TABLE_OFFSET) : entry->size;
             size_t promised = structure_number(&file, entry->length_at, entry->length_size);
-            return (struct table){bytes + start, MIN_OF(size - start, promised), promised, true};
+            return (struct table){bytes + start, MIN_OF(size - start, promised),
+                                  entry->length_is_exact ? promised : 0, true};
         }
     }
     /* Its second byte is the major version, which is too small for a structure's length. */
@@ -67,7 +69,7 @@ static bool next_structure(const struct table *table, size_t *offset, struct str
     return true;
 }
 
-/* Old tables have no end marker, and some firmware cuts the marker's own terminator off. */
+/* Some tables have no end marker, and some have one that lacks its terminator. */
 static bool ends_well(const struct table *table, size_t offset)
 {
     if (table->size - offset >= 2 && table->bytes[offset] == TYPE_END) {

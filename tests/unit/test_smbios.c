@@ -180,7 +180,7 @@ static bool decodes(const char *bytes, size_t size)
 
 static void build_dump(void)
 {
-    const char entry[32] = "_SM3_\0\x18\3\0\0\1\0\0\x10\0\0\x20";
+    const char entry[32] = {'_', 'S', 'M', '_', [0x17] = 0x10, [0x18] = 32};
     buffer_add(&table, entry, sizeof entry);
     table_add_bios(&table);
     add_pair(1024);
@@ -198,6 +198,16 @@ TEST(a_dump_that_was_cut_is_refused)
     }
     assert_true(decodes(table.data, table.length));
     assert_string_equal(tables.identity.bios.date, "01/02/2020");
+}
+
+TEST(smbios_3_needs_neither_an_end_marker_nor_its_full_length)
+{
+    const char entry[32] = {'_', 'S', 'M', '3', '_', [0x0D] = 0x10, [0x10] = 32};
+    buffer_add(&table, entry, sizeof entry);
+    add_pair(1024);
+    assert_false(decodes(table.data, table.length - 1));
+    assert_true(decodes(table.data, table.length));
+    assert_int_equal(dimms_installed(&tables), 2);
 }
 
 TEST(any_bytes_are_safe)
@@ -245,6 +255,8 @@ int main(void)
         cmocka_unit_test_teardown(a_doubtful_map_names_nothing, release),
         cmocka_unit_test_teardown(ecc_needs_the_array_and_every_module, release),
         cmocka_unit_test_teardown(a_dump_that_was_cut_is_refused, release),
+        cmocka_unit_test_teardown(smbios_3_needs_neither_an_end_marker_nor_its_full_length,
+                                  release),
         cmocka_unit_test_teardown(any_bytes_are_safe, release),
         cmocka_unit_test_teardown(printed_tables_are_read_and_a_cut_one_is_refused, release),
     };
