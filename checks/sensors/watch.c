@@ -78,16 +78,17 @@ static bool take_turn(struct watch *watch)
     return all_settled;
 }
 
-static void settle(struct watch *watch, double seconds, bool even_if_stopping)
+static bool settle(struct watch *watch, double seconds, bool even_if_stopping)
 {
     double deadline = step_clock(watch->step) + seconds;
     while (!take_turn(watch)) {
         if (step_clock(watch->step) > deadline ||
             (step_stopping(watch->step) && !even_if_stopping)) {
-            return;
+            return false;
         }
         clock_sleep(BRIEF_TURN_SECONDS);
     }
+    return true;
 }
 
 static void keep_watch(struct watch *watch)
@@ -185,8 +186,11 @@ enum outcome watch_sources(struct step *step, const struct source_list *sources,
         watch.stations[i].source = sources->items[i];
     }
     bool lasts = step_is_watch(step) || step_duration(step) > 0;
-    settle(&watch, lasts ? BASELINE_SECONDS : SINGLE_LOOK_SECONDS, false);
-    if (lasts) {
+    bool all_answered = settle(&watch, lasts ? BASELINE_SECONDS : SINGLE_LOOK_SECONDS, false);
+    if (lasts && all_answered && !check_named_sensors(&watch.monitor, error)) {
+        /* Better now than after a day of load that the limit did not guard. */
+        step_order_load(step, LOAD_STOP, NULL, error->message);
+    } else if (lasts) {
         keep_watch(&watch);
         take_last_look(&watch);
     }
