@@ -1,0 +1,35 @@
+"""Synthetic SMBIOS structures and SPD images."""
+import binascii
+import struct
+
+ARRAY = 0x1000
+
+
+def structure(kind, handle, fields, *strings):
+    text = b"".join(string.encode() + b"\0" for string in strings) or b"\0"
+    return struct.pack("<BBH", kind, 4 + len(fields), handle) + fields + text + b"\0"
+
+
+def dimm(number, mebibytes, part="P-1", ecc=True):
+    """DDR4 in slot A<number>; a size of 0 leaves it empty."""
+    fields = struct.pack("<HHHHHBBBBBHHBBBBBIH", ARRAY, 0xFFFE, 72 if ecc else 64, 64, mebibytes,
+                         9, 0, 1, 0, 0x1A, 0x80, 3200, 2, 3, 0, 4, 2, 0, 2933)
+    return structure(17, 0x1100 + number, fields, f"A{number}", "Acme", f"AB00000{number}", part)
+
+
+def table(*dimms):
+    return b"".join([
+        structure(0, 0, struct.pack("<BBHBB14x", 1, 2, 0, 3, 0), "Acme", "2.1", "01/02/2020"),
+        structure(2, 2, bytes([1, 2, 0, 3]), "Acme", "X1", "BOARD123"),
+        structure(16, ARRAY, struct.pack("<BBBIHH", 3, 3, 6, 0, 0xFFFE, len(dimms))),
+        *dimms, structure(127, 0x7F00, b"")])
+
+
+def ddr4_spd(number, dram_maker, part="P-1"):
+    """Of the module that dimm() puts in slot A<number>."""
+    image = bytearray(512)
+    image[2:6], image[12] = b"\x0c\x01\x85\x21", 0x09
+    struct.pack_into("<H", image, 126, binascii.crc_hqx(image[:126], 0))
+    struct.pack_into(">I20sxH", image, 325, 0xAB000000 + number, part.ljust(20).encode(),
+                     dram_maker)
+    return bytes(image)
