@@ -96,7 +96,7 @@ static bool find_claim(struct target *disk, const char *path, struct error *erro
     return true;
 }
 
-bool disk_inspect(struct target *disk, struct error *error)
+bool disk_find_user(struct target *disk, struct error *error)
 {
     char *others = must_copy(disk->other_paths);
     bool ok = os_disk_find_user(disk, error) &&
@@ -105,9 +105,13 @@ bool disk_inspect(struct target *disk, struct error *error)
         ok = find_claim(disk, strsep(&rest, " "), error);
     }
     free(others);
+    return ok;
+}
 
+bool disk_inspect(struct target *disk, struct error *error)
+{
     bool direct = false;
-    int fd = ok ? os_disk_open(disk->path, DISK_READ, &direct, error) : -1;
+    int fd = disk_find_user(disk, error) ? os_disk_open(disk->path, DISK_READ, &direct, error) : -1;
     if (fd < 0) {
         return false;
     }

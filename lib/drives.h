@@ -14,6 +14,8 @@ void drives_merge(struct target_list *drives);
 /* Every drive of the machine, once. */
 bool drives_list(struct target_list *drives, struct error *error);
 
+/* Sets `in_use`, also for a claim that only an exclusive open reveals. False if it cannot. */
+bool disk_find_user(struct target *disk, struct error *error);
 /* Sets `in_use` and `contents`. Opens the disk, read-only. False when either cannot be told. */
 bool disk_inspect(struct target *disk, struct error *error);
 /* Sets `contents` alone, through a descriptor from os_disk_open(). What cannot be read counts. */

@@ -91,7 +91,7 @@ enum outcome gate_open_for_reading(struct step *step, struct open_disk *disk, st
         outcome = open_planned(planned, DISK_READ, disk, error);
     }
     if (outcome == OUTCOME_DONE) {
-        os_disk_find_user(&disk->now, &(struct error){0});
+        disk_find_user(&disk->now, &(struct error){0});
     }
     return close_unless_done(outcome == OUTCOME_REFUSED ? OUTCOME_INCOMPLETE : outcome, disk);
 }
