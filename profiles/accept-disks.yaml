@@ -32,6 +32,20 @@ stages:
         mode: auto          # writes only to disks that --destroy names
         skip_failed: yes
 
+  - name: random I/O
+    duration: 2m
+    steps:
+      - check: disk
+        workload: random
+        skip_failed: yes
+
+  - name: sustained writes  # 52 GB at random, which a shingled (SMR) disk may not keep up
+    steps:
+      - check: disk
+        workload: sustained
+        optional: true      # it needs --destroy
+        skip_failed: yes
+
   - name: self-test
     steps:
       - check: smart

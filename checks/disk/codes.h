@@ -10,6 +10,15 @@ enum disk_code {
     DISK_IO_ERROR,
     DISK_STALL,
     DISK_VANISHED,
+    DISK_SLOW_REGION,
+    DISK_TOO_SLOW,
+    DISK_WRITE_COLLAPSE,
+    DISK_BAD_BUFFER,
+    DISK_SLOW_SIBLING,
+    DISK_CONTROLLER_STALL,
+    DISK_DISK_LIMIT,
+    DISK_CONTROLLER_LIMIT,
+    DISK_SLOT_LIMIT,
 };
 
 extern const struct finding_type disk_codes[];

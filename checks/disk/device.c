@@ -12,7 +12,16 @@
 #define LONGEST_TICK_SECONDS 0.1
 #define TICKS_PER_LIMIT 20
 #define DRAIN_SECONDS 2.0
-#define MEASURE_INTERVAL 1.0
+/* For requests in flight and a flush to end, so that a stopped step can store its position. */
+#define STOP_SECONDS 1.5
+#define TENDING_INTERVAL 0.1
+/* A hard disk reorders random requests freely, and holding them back would cost its rate. */
+#define RANDOM_REACH 16U
+
+static uint64_t reach_of(const struct disk_config *config)
+{
+    return disk_queue_depth(config) * (config->workload == DISK_RANDOM ? RANDOM_REACH : 1);
+}
 
 static struct io_queue *open_queue(const struct disk_config *config, int fd, struct error *error)
 {
@@ -23,7 +32,8 @@ static struct io_queue *open_queue(const struct disk_config *config, int fd, str
     };
     struct io_queue_setup setup = {
         .fd = fd,
-        .depth = (unsigned)config->queue_depth + 1,
+        .depth = (unsigned)disk_queue_depth(config) + 1,
+        .reach = (unsigned)reach_of(config) + 1,
         .engine = engines[config->engine],
         .tick = fmin(LONGEST_TICK_SECONDS, config->max_latency / TICKS_PER_LIMIT),
     };
@@ -36,7 +46,7 @@ static bool fits(const struct disk_config *config, const struct target *disk, st
     if (sector == 0 || sector % STAMP_UNIT != 0) {
         return error_set(error, "sectors of %" PRIu64 " bytes cannot be tested", sector);
     }
-    if (config->block_size % sector != 0) {
+    if (disk_block_size(config) % sector != 0) {
         return error_set(error, "block_size must be a multiple of this disk's %s sectors",
                          format_size(sector).text);
     }
@@ -58,30 +68,40 @@ struct device *device_open(struct step *step, const struct open_disk *disk, stru
     device->disk = *disk;
     device->sector = disk->now.sector_bytes;
     device->size = disk->now.size_bytes / device->sector * device->sector;
-    device->block = config->block_size;
+    device->block = disk_block_size(config);
+    device->depth = disk_queue_depth(config);
+    device->reach = reach_of(config);
     device->queue = queue;
-    device->slots = must_alloc(config->queue_depth, sizeof *device->slots);
-    for (size_t i = 0; i < config->queue_depth; i++) {
+    device->slots = must_alloc(device->depth, sizeof *device->slots);
+    for (size_t i = 0; i < device->depth; i++) {
         device->slots[i].buffer = must_alloc_aligned(device->block);
     }
     device->spare.buffer = must_alloc_aligned(device->block);
     fault_log_open(&device->faults, step, device->sector);
     traffic_open(&device->reads, "read", device->size, device->block);
     traffic_open(&device->writes, "write", device->size, device->block);
-    device->started = clock_seconds();
+    endurance_open(&device->endurance, device->block, config->collapse_time);
+    device->started = step_clock(step);
     step_measure_text(step, "engine", io_queue_engine_name(queue));
+    if (disk->now.in_use[0] != '\0') {
+        step_measure_text(step, "in_use", disk->now.in_use);
+    }
     return device;
 }
 
-static void measure_totals(struct device *device)
+void device_measure_totals(struct device *device)
 {
     struct step *step = device->step;
-    device->last_measured = clock_seconds();
-    step_measure(step, "seconds", device->last_measured - device->started);
+    double seconds = step_clock(step) - device->started;
+    step_measure(step, "seconds", seconds);
+    if (disk_is_shuffled(device->config)) {
+        uint64_t requests = device->reads.latency.count + device->writes.latency.count;
+        step_measure(step, "iops", round((double)requests / seconds));
+    }
     step_measure_count(step, "bytes_read", device->reads.bytes);
     step_measure_count(step, "bytes_written", device->writes.bytes);
-    step_measure(step, "read_bytes_per_second", pace_rate(device->reads.total));
-    step_measure(step, "write_bytes_per_second", pace_rate(device->writes.total));
+    step_measure(step, "read_bytes_per_second", round(pace_rate(device->reads.total)));
+    step_measure(step, "write_bytes_per_second", round(pace_rate(device->writes.total)));
     step_measure_count(step, "failed_requests", device->failed_requests);
     step_measure_count(step, "stalls", device->stalls);
     step_measure(step, "longest_wait_seconds", device->longest_silence);
@@ -91,6 +111,7 @@ void device_measure_curves(struct device *device)
 {
     traffic_measure_curves(&device->reads, device->step);
     traffic_measure_curves(&device->writes, device->step);
+    endurance_measure_curve(&device->endurance, device->step);
 }
 
 static void account(struct device *device, struct slot *slot)
@@ -106,10 +127,29 @@ static void account(struct device *device, struct slot *slot)
         traffic->bytes += request->size;
         histogram_add(&traffic->latency, (uint64_t)(request->latency * 1e9));
     }
-    double swept = (double)(device->reads.total.bytes + device->writes.total.bytes);
-    step_progress(device->step, device->phase.text,
-                  device->planned_bytes > 0 ? swept / device->planned_bytes : -1,
-                  device->reads.bytes + device->writes.bytes);
+    if (slot == &device->spare) {
+        return;
+    }
+    *(device->first_answered != NULL ? &device->last_answered->next_answered
+                                     : &device->first_answered) = slot;
+    device->last_answered = slot;
+}
+
+/* Too costly to do for each of a million requests a second. */
+static void tend(struct device *device, bool work_was_done)
+{
+    double now = step_clock(device->step);
+    if (now - device->last_tended < TENDING_INTERVAL && device->last_tended > 0) {
+        return;
+    }
+    fault_log_poll(&device->faults);
+    if (work_was_done) {
+        device->last_tended = now;
+        device_measure_totals(device);
+        step_progress(device->step, device->phase.text,
+                      device->planned_bytes > 0 ? device->swept_bytes / device->planned_bytes : -1,
+                      device->reads.bytes + device->writes.bytes);
+    }
 }
 
 /* Waits for one completion or one tick. Something must be in flight. */
@@ -125,29 +165,27 @@ static bool attend(struct device *device)
     } else {
         stall_watch(device, (struct slot *)io_queue_oldest(device->queue));
     }
-    fault_log_poll(&device->faults);
-    if (clock_seconds() - device->last_measured >= MEASURE_INTERVAL) {
-        measure_totals(device);
-    }
+    tend(device, completed != NULL);
     return true;
 }
 
 void device_close(struct device *device)
 {
-    fault_log_close(&device->faults);
+    fault_log_flush(&device->faults);
     double end = clock_seconds() + DRAIN_SECONDS;
     while (io_queue_oldest(device->queue) != NULL && clock_seconds() < end && attend(device)) {
     }
     if (io_queue_oldest(device->queue) != NULL) {
         stall_judge(device, (struct slot *)io_queue_oldest(device->queue));
     }
-    measure_totals(device);
+    device_measure_totals(device);
     device_measure_curves(device);
+    fault_log_close(&device->faults);
     if (!io_queue_close(device->queue)) {
         return;
     }
     close(device->disk.fd);
-    for (size_t i = 0; i < device->config->queue_depth; i++) {
+    for (size_t i = 0; i < device->depth; i++) {
         free(device->slots[i].buffer);
     }
     free(device->spare.buffer);
@@ -159,22 +197,40 @@ void device_submit(struct device *device, struct slot *slot, struct io_request r
 {
     if (device->state == DEVICE_WORKING) {
         *slot = (struct slot){.request = request, .buffer = slot->buffer};
+        device->submitted++;
         io_queue_submit(device->queue, &slot->request);
     }
 }
 
+static bool is_working(struct device *device)
+{
+    if (device->state == DEVICE_WORKING && step_stopping(device->step)) {
+        double now = step_clock(device->step);
+        device->stop_by = device->stop_by > 0 ? device->stop_by : now + STOP_SECONDS;
+        device->state = now < device->stop_by ? DEVICE_WORKING : DEVICE_STOPPED;
+    }
+    return device->state == DEVICE_WORKING;
+}
+
+struct slot *device_wait_for_any(struct device *device)
+{
+    while (is_working(device)) {
+        struct slot *slot = device->first_answered;
+        if (slot != NULL) {
+            device->first_answered = slot->next_answered;
+            return slot;
+        }
+        attend(device);
+    }
+    return NULL;
+}
+
 bool device_wait(struct device *device, struct slot *slot)
 {
-    while (device->state == DEVICE_WORKING) {
-        if (step_stopping(device->step)) {
-            device->state = DEVICE_STOPPED;
-        } else if (!slot->request.pending) {
-            return true;
-        } else {
-            attend(device);
-        }
+    while (is_working(device) && slot->request.pending) {
+        attend(device);
     }
-    return false;
+    return device->state == DEVICE_WORKING;
 }
 
 bool device_transfer(struct device *device, struct io_request request)

@@ -6,7 +6,9 @@
 #define CHECKS_DISK_DEVICE_H
 
 #include "checks/disk/config.h"
+#include "checks/disk/endurance.h"
 #include "checks/disk/fault_log.h"
+#include "checks/disk/survey.h"
 #include "checks/disk/traffic.h"
 #include "checks/gate/disk.h"
 #include "lib/io/queue.h"
@@ -17,6 +19,7 @@ enum device_state {
     DEVICE_STOPPED,   /* the step is being cut short */
     DEVICE_GIVEN_UP,  /* a failing finding says why */
     DEVICE_OUR_ERROR, /* `error` says why */
+    DEVICE_REFUSED,   /* it is no longer ours to write to; `error` says why */
 };
 
 struct slot {
@@ -24,6 +27,8 @@ struct slot {
     void *buffer;              /* one block */
     bool may_take_long;        /* a spin-up or a flush, which max_latency does not bind */
     bool stall_reported;
+    uint64_t number, position; /* for the sweep: its place in the order, and on the walk */
+    struct slot *next_answered;
 };
 
 struct device {
@@ -35,18 +40,25 @@ struct device {
     struct error error;
 
     struct io_queue *queue;
-    struct slot *slots; /* queue_depth of them, for the workload */
-    struct slot spare;  /* for one request at a time, beside those */
+    uint64_t depth;
+    uint64_t reach;     /* how far the workload may get ahead of the oldest request in flight */
+    struct slot *slots; /* `depth` of them, for the workload */
+    struct slot *first_answered, *last_answered; /* of those, not yet given back */
+    struct slot spare;                           /* for one request at a time, beside those */
 
     uint64_t pass;        /* from 0; it selects the stamps */
     struct phrase phase;  /* for progress */
     double planned_bytes; /* that the sweeps will move; 0 when the clock decides */
+    double swept_bytes;   /* of those */
 
     struct fault_log faults;
     struct traffic reads, writes;
-    uint64_t stalls, failed_requests;
+    struct survey survey;
+    struct endurance endurance;
+    uint64_t submitted, stalls, failed_requests;
     double longest_silence;
-    double started, last_measured;
+    double started, last_tended; /* by step_clock() */
+    double stop_by;              /* 0 until the step is asked to stop */
     struct {
         uint64_t failed_blocks, requests;
         double seconds;
@@ -58,17 +70,20 @@ struct device *device_open(struct step *step, const struct open_disk *disk, stru
 /* Makes the last findings and measurements. It leaves a request that hangs behind. */
 void device_close(struct device *device);
 
-/* The slot is the device's until device_wait() has returned true for it. */
+/* The slot is the device's until device_wait_for_any() has given it back. */
 void device_submit(struct device *device, struct slot *slot, struct io_request request);
+/* The next of `slots` whose request ended, well or badly. NULL once the device stops working. */
+struct slot *device_wait_for_any(struct device *device);
 /* Whether the request ended, well or badly, and the device is still working. */
 bool device_wait(struct device *device, struct slot *slot);
-/* Both in one, with the spare slot, whose request then holds the result. */
+/* Submits and waits, with the spare slot, whose request then holds the result. */
 bool device_transfer(struct device *device, struct io_request request);
 /* The same, for a request that a healthy disk may take a minute over. */
 bool device_transfer_patiently(struct device *device, struct io_request request);
 
 /* Ends the test after a failing finding, and lists the rest as not tested. */
 void device_give_up(struct device *device, const char *why);
+void device_measure_totals(struct device *device);
 /* Measures the latencies and the rates across the surface, as device_close() does. */
 void device_measure_curves(struct device *device);
 

@@ -1,11 +1,20 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "checks/disk/results.h"
+#include "checks/disk/stall.h"
 #include "checks/disk/surface.h"
+#include "lib/os/pci.h"
 
-/* With one spare block and the tables, this keeps a worker under 64 MiB. */
-#define IN_FLIGHT_LIMIT (32 * MIB)
+/* Time for a hang to be reported here before the supervisor ends the worker. */
+#define USUAL_HANG_SECONDS 120.0
+#define SILENCE_MARGIN 180.0
 
+static const char *const workloads[] = {[DISK_SURFACE] = "surface",
+                                        [DISK_STREAM] = "stream",
+                                        [DISK_RANDOM] = "random",
+                                        [DISK_SUSTAINED] = "sustained",
+                                        NULL};
 static const char *const modes[] = {
     [DISK_MODE_AUTO] = "auto", [DISK_MODE_READ] = "read", [DISK_MODE_WRITE] = "write", NULL};
 static const char *const engines[] = {[DISK_ENGINE_AUTO] = "auto",
@@ -17,15 +26,39 @@ static const struct option_spec options[] = {
     OPTION_CHOICE(struct disk_config, mode, "auto", .choices = modes,
                   .help = "Scan read-only, or overwrite and verify; auto writes where consent was "
                           "given"),
+    OPTION_CHOICE(struct disk_config, workload, "surface", .choices = workloads,
+                  .help = "Every sector; sequential reads from the start of the disk; random "
+                          "reads, mixed with writes where the mode writes; or random writes alone"),
     OPTION_COUNT(struct disk_config, passes, "2", .min = "1", .max = "1000",
-                 .help = "Write-and-verify passes in a stage without a duration; two store both "
+                 .help = "Write-and-verify passes over the surface in a stage without a duration; "
+                         "two store both "
                          "values of every bit. A read-only scan makes one pass"),
+    OPTION_COUNT(struct disk_config, requests, "200000", .min = "1",
+                 .help = "Blocks that the random and sustained workloads write, or else read, in a "
+                         "stage without a duration; each block at most once"),
+    OPTION_PERCENT(struct disk_config, write_share, "30%", .min = "1%", .max = "100%",
+                   .help = "Writes among the random workload's requests, before they are verified"),
     OPTION_DURATION(struct disk_config, max_latency, "2s", .min = "1ms", .unlimited = "none",
                     .help = "Longest time that the disk may keep a request waiting"),
-    OPTION_SIZE(struct disk_config, block_size, "1MiB", .min = "4KiB", .max = "8MiB",
-                .multiple_of = 4 * KIB, .help = "Size of each request"),
-    OPTION_COUNT(struct disk_config, queue_depth, "4", .min = "1", .max = "256",
-                 .help = "Requests in flight; together they may hold 32 MiB"),
+    OPTION_DURATION(struct disk_config, hang_time, "2min", .min = "1s", .max = "1h",
+                    .help = "Wait for one request, if longer than max_latency, after which the "
+                            "disk fails and its test ends"),
+    OPTION_RATE(struct disk_config, min_read_rate, "auto", .zero = "auto", .unlimited = "none",
+                .help = "Slowest average read rate that passes; auto warns under 10 MB/s, after a "
+                        "minute of sequential I/O"),
+    OPTION_RATE(struct disk_config, min_write_rate, "auto", .zero = "auto", .unlimited = "none",
+                .help = "The same for writes, flushes included"),
+    OPTION_DURATION(
+        struct disk_config, collapse_time, "1min", .min = "100ms", .unlimited = "none",
+        .help = "How long sustained writes may stay slower than any conventional hard disk"),
+    OPTION_SIZE(
+        struct disk_config, block_size, "auto", .zero = "auto", .min = "4KiB", .max = "8MiB",
+        .multiple_of = 4 * KIB,
+        .help =
+            "Size of each request; auto is 1 MiB, but 4 KiB for random and 256 KiB for sustained"),
+    OPTION_COUNT(struct disk_config, queue_depth, "auto", .zero = "auto", .min = "1", .max = "256",
+                 .help = "Requests in flight; together they may hold 32 MiB. auto is 4, but 8 for "
+                         "stream and 32 for random"),
     OPTION_CHOICE(struct disk_config, engine, "auto", .choices = engines,
                   .help = "How requests are made; auto takes io_uring where it works"),
 };
@@ -33,18 +66,19 @@ static const struct option_spec options[] = {
 static bool validate(const void *config, struct error *error)
 {
     const struct disk_config *given = config;
-    return given->block_size * given->queue_depth <= IN_FLIGHT_LIMIT ||
+    uint64_t in_flight = disk_block_size(given) * disk_queue_depth(given);
+    return in_flight <= DISK_IN_FLIGHT_LIMIT ||
            error_set(error, "block_size times queue_depth is %s; the limit is %s",
-                     format_size(given->block_size * given->queue_depth).text,
-                     format_size(IN_FLIGHT_LIMIT).text);
+                     format_size(in_flight).text, format_size(DISK_IN_FLIGHT_LIMIT).text);
 }
 
 static void list_blind_spots(struct step *step, const struct target *disk, bool writes)
 {
     const struct disk_config *config = step_config(step);
     if (!writes) {
+        bool by_choice = config->mode == DISK_MODE_READ || config->workload == DISK_STREAM;
         step_not_tested(step, "writing, and whether data reads back right", "%s",
-                        config->mode == DISK_MODE_READ
+                        by_choice
                             ? "the scan is read-only"
                             : "the scan is read-only, since --destroy does not name the disk");
     }
@@ -56,9 +90,20 @@ static void list_blind_spots(struct step *step, const struct target *disk, bool 
     }
 }
 
+static bool has_work(const struct disk_config *config, bool writes, struct error *error)
+{
+    return writes || config->workload != DISK_SUSTAINED ||
+           error_set(error, "sustained writes need %s",
+                     config->mode == DISK_MODE_READ ? "another mode than read"
+                                                    : "--destroy to name the disk");
+}
+
 static enum outcome probe(struct step *step, struct error *error)
 {
     bool writes = disk_wants_to_write(step_config(step), step_target(step));
+    if (!has_work(step_config(step), writes, error)) {
+        return OUTCOME_ABSENT;
+    }
     struct open_disk disk;
     enum outcome outcome =
         writes ? gate_probe_for_writing(step, error) : gate_open_for_reading(step, &disk, error);
@@ -72,9 +117,40 @@ static enum outcome probe(struct step *step, struct error *error)
     return OUTCOME_DONE;
 }
 
+/* Right after the load, since an idle link may slow down to save power. */
+static void measure_bus(struct step *step)
+{
+    const char *controller = step_target(step)->controller;
+    struct pci_tree tree = {0};
+    if (controller[0] != '\0' && os_pci_read(&tree, &(struct error){0})) {
+        double ceiling = pci_path_bytes_per_second(&tree, pci_tree_find(&tree, controller));
+        if (ceiling > 0) {
+            step_measure(step, "bus_bytes_per_second", ceiling);
+        }
+    }
+    pci_tree_free(&tree);
+}
+
+static enum outcome outcome_of(const struct device *device, struct error *error)
+{
+    switch (device->state) {
+    case DEVICE_STOPPED:
+        return step_ends(OUTCOME_INCOMPLETE, error, "stopped while %s", device->phase.text);
+    case DEVICE_OUR_ERROR:
+    case DEVICE_REFUSED:
+        *error = device->error;
+        return device->state == DEVICE_REFUSED ? OUTCOME_REFUSED : OUTCOME_INCOMPLETE;
+    default:
+        return OUTCOME_DONE;
+    }
+}
+
 static enum outcome run(struct step *step, struct error *error)
 {
     bool writes = disk_wants_to_write(step_config(step), step_target(step));
+    if (!has_work(step_config(step), writes, error)) {
+        return OUTCOME_ABSENT;
+    }
     struct open_disk disk;
     enum outcome outcome = writes ? gate_open_for_writing(step, &disk, error)
                                   : gate_open_for_reading(step, &disk, error);
@@ -91,20 +167,34 @@ static enum outcome run(struct step *step, struct error *error)
                         "its file system has no direct I/O, so the page cache may have answered");
     }
 
-    surface_test(device, writes);
-    if (device->state == DEVICE_OUR_ERROR) {
-        *error = device->error;
-        outcome = OUTCOME_INCOMPLETE;
-    } else if (device->state == DEVICE_STOPPED) {
-        outcome = step_ends(OUTCOME_INCOMPLETE, error, "stopped while %s", device->phase.text);
+    double hang_seconds = stall_hang_seconds(device->config);
+    if (hang_seconds > USUAL_HANG_SECONDS) {
+        step_allow_silence(step, hang_seconds + SILENCE_MARGIN);
     }
+
+    surface_test(device, writes);
+    if (device->config->workload == DISK_STREAM) {
+        measure_bus(step);
+    }
+    outcome = outcome_of(device, error);
     device_close(device);
     return outcome;
 }
 
+static void review(struct step *step, const json_t *results)
+{
+    const struct disk_config *config = step_config(step);
+    siblings_review(step, results);
+    shared_stalls_review(step, results);
+    if (config->workload == DISK_STREAM) {
+        bottleneck_review(step, results);
+    }
+}
+
 const struct check disk_check = {
     .name = "disk",
-    .summary = "Write and verify every sector, or read it, and time each request",
+    .summary =
+        "Write and verify every sector, or read it, or load a disk at random; time each request",
     .subject = "disk surfaces",
     .target = TARGET_DISK,
     .load = true,
@@ -113,4 +203,5 @@ const struct check disk_check = {
     .plan = disk_plan,
     .probe = probe,
     .run = run,
+    .review = review,
 };

@@ -2,12 +2,48 @@
 
 #include <math.h>
 
+#include "checks/disk/carry.h"
 #include "lib/clock.h"
 
 /* The wait doubles, so that one endless range is a handful of findings, of which the first is
  * prompt. */
 #define FIRST_HOLD_SECONDS 2.0
 #define LONGEST_HOLD_SECONDS 600.0
+#define CARRIED_RANGES 128U
+
+static void recall(struct fault_log *log)
+{
+    const json_t *carried = carry_load(log->step, "faults");
+    const json_t *ranges = json_object_get(carried, "ranges");
+    log->old_data_may_remain = get_bool(carried, "old_data");
+    for (size_t i = 0; i < json_array_size(ranges); i++) {
+        json_t *range = append(log->reported, json_deep_copy(json_array_get(ranges, i)));
+        json_int_t kind = json_integer_value(json_array_get(range, 0));
+        struct sectors sectors = {(uint64_t)json_integer_value(json_array_get(range, 1)),
+                                  (uint64_t)json_integer_value(json_array_get(range, 2))};
+        if (kind >= 0 && kind < FAULT_KINDS && sector_set_add(&log->known[kind], sectors)) {
+            log->counts[kind] += sectors.count;
+        }
+    }
+}
+
+/* After the findings: a crash in between repeats one, where the other order would lose it. */
+static void carry_growing(struct fault_log *log)
+{
+    size_t before = json_array_size(log->reported);
+    for (size_t i = 0; i < log->growing_count && before + i < CARRIED_RANGES; i++) {
+        const struct fault *fault = &log->growing[i];
+        append(log->reported, json_pack("[iII]", (int)fault->kind, (json_int_t)fault->sectors.lba,
+                                        (json_int_t)fault->sectors.count));
+    }
+    if (json_array_size(log->reported) > before ||
+        log->old_data_may_remain != get_bool(carry_load(log->step, "faults"), "old_data")) {
+        json_t *carried = json_object();
+        put(carried, "ranges", json_deep_copy(log->reported));
+        put_bool(carried, "old_data", log->old_data_may_remain);
+        carry_store(log->step, "faults", carried);
+    }
+}
 
 void fault_log_open(struct fault_log *log, struct step *step, uint64_t sector_bytes)
 {
@@ -15,12 +51,15 @@ void fault_log_open(struct fault_log *log, struct step *step, uint64_t sector_by
         .step = step,
         .sector_bytes = sector_bytes,
         .hold = FIRST_HOLD_SECONDS,
+        .reported = json_array(),
     };
+    recall(log);
 }
 
 void fault_log_close(struct fault_log *log)
 {
     fault_log_flush(log);
+    json_decref(log->reported);
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         sector_set_free(&log->known[kind]);
     }
@@ -31,6 +70,7 @@ void fault_log_flush(struct fault_log *log)
     for (size_t i = 0; i < log->growing_count; i++) {
         fault_report(log->step, &log->growing[i], log->sector_bytes);
     }
+    carry_growing(log);
     log->growing_count = 0;
     for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         if (log->counts[kind] > 0) {
@@ -80,15 +120,51 @@ static void grow(struct fault_log *log, struct fault fault)
     log->growing[log->growing_count++] = fault;
 }
 
+static bool may_leave_old_data(const struct fault *fault)
+{
+    if (fault->error != 0) {
+        return fault->kind == FAULT_UNWRITABLE || fault->kind == FAULT_FAILED_WRITE;
+    }
+    return fault->damage.kind != DAMAGE_BITS && fault->damage.kind != DAMAGE_STALE;
+}
+
 void fault_log_add(struct fault_log *log, struct fault fault)
 {
+    log->old_data_may_remain |= fault.retry != RETRY_RIGHT && may_leave_old_data(&fault);
     struct sectors all = fault.sectors;
     for (uint64_t lba = all.lba; lba < all.lba + all.count; lba++) {
-        if (sector_set_add(&log->known[fault.kind], lba)) {
+        fault.sectors = (struct sectors){lba, 1};
+        if (sector_set_add(&log->known[fault.kind], fault.sectors)) {
             log->counts[fault.kind]++;
-            fault.sectors = (struct sectors){lba, 1};
             grow(log, fault);
         }
+    }
+}
+
+bool fault_log_knows(const struct fault_log *log, struct sectors sectors)
+{
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+        if (sector_set_overlaps(&log->known[kind], sectors)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void fault_log_store_counts(const struct fault_log *log, json_t *checkpoint)
+{
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+        if (log->counts[kind] > 0) {
+            put_count(checkpoint, fault_count_name(kind), log->counts[kind]);
+        }
+    }
+}
+
+void fault_log_restore_counts(struct fault_log *log, const json_t *checkpoint)
+{
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+        log->counts[kind] =
+            MAX_OF(log->counts[kind], get_count(checkpoint, fault_count_name(kind)));
     }
 }
 

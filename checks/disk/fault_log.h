@@ -1,6 +1,6 @@
 /*
  * Turns bad sectors into findings: neighbours are merged into ranges, and a sector is reported and
- * counted once for each kind of fault, however many passes meet it.
+ * counted once for each kind of fault, however many passes and workers meet it.
  */
 #ifndef CHECKS_DISK_FAULT_LOG_H
 #define CHECKS_DISK_FAULT_LOG_H
@@ -17,8 +17,12 @@ struct fault_log {
     size_t growing_count;
     double due;  /* when they will be, by clock_seconds() */
     double hold; /* how long the next ones may wait */
+    /* A write or flush failed, or a sector was seen to hold what was there before this run. */
+    bool old_data_may_remain;
+    json_t *reported; /* the first ranges, for a worker that resumes the step */
 };
 
+/* Knows the ranges that earlier workers of the step reported. */
 void fault_log_open(struct fault_log *log, struct step *step, uint64_t sector_bytes);
 /* Reports what is left. */
 void fault_log_close(struct fault_log *log);
@@ -28,6 +32,12 @@ void fault_log_add(struct fault_log *log, struct fault fault);
 void fault_log_flush(struct fault_log *log);
 /* Call it often: it flushes when ranges have waited long enough, so that a crash loses little. */
 void fault_log_poll(struct fault_log *log);
+
+/* Whether any of the sectors has a fault of any kind. */
+bool fault_log_knows(const struct fault_log *log, struct sectors sectors);
+/* The counts in a checkpoint, which cover more ranges than are carried to the next worker. */
+void fault_log_store_counts(const struct fault_log *log, json_t *checkpoint);
+void fault_log_restore_counts(struct fault_log *log, const json_t *checkpoint);
 
 /* Whether there are too many ranges to remember, so that another sweep could count some twice. */
 bool fault_log_is_full(const struct fault_log *log);

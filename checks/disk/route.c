@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "lib/shuffle.h"
 #include "lib/units.h"
 
 #define MIN_STRIPES 64U
@@ -38,7 +39,7 @@ static uint64_t spreading_stride(uint64_t stripes)
 
 struct route route_make(uint64_t size, uint64_t block, uint64_t end_bytes, double duration)
 {
-    struct route route = {.size = size, .block = block};
+    struct route route = {.size = size, .block = block, .length = size};
     route.head = MIN_OF(size, round_up(end_bytes, block));
     if (end_bytes > 0) {
         uint64_t tail_start = (size - MIN_OF(size, end_bytes)) / block * block;
@@ -52,6 +53,16 @@ struct route route_make(uint64_t size, uint64_t block, uint64_t end_bytes, doubl
     route.whole_stripes = (size - route.head - route.tail) / route.stripe;
     route.stride = duration > 0 ? spreading_stride(route.whole_stripes) : 1;
     return route;
+}
+
+void route_shuffle(struct route *route, uint64_t seed, uint64_t blocks)
+{
+    uint64_t ends = route->head + route->tail;
+    route->shuffled = true;
+    route->seed = seed;
+    route->stripe = route->block;
+    route->whole_stripes = (route->size - ends) / route->block;
+    route->length = blocks < route->whole_stripes ? ends + blocks * route->block : route->size;
 }
 
 /* The head, tail or stripe that holds a position, and the position at which it starts. */
@@ -69,7 +80,8 @@ static struct extent piece_at(const struct route *route, uint64_t position, uint
     uint64_t index = (position - ends) / route->stripe;
     *start = ends + index * route->stripe;
     if (index < route->whole_stripes) {
-        index = index * route->stride % route->whole_stripes;
+        index = route->shuffled ? shuffled(index, route->whole_stripes, route->seed)
+                                : index * route->stride % route->whole_stripes;
     }
     return (struct extent){route->head + index * route->stripe,
                            MIN_OF(route->stripe, route->size - *start)};
@@ -78,7 +90,7 @@ static struct extent piece_at(const struct route *route, uint64_t position, uint
 struct walk walk_start(const struct route *route, enum heading heading, uint64_t skipped,
                        uint64_t size)
 {
-    uint64_t low = heading == HEADING_FORWARD ? skipped : route->size - skipped - size;
+    uint64_t low = heading == HEADING_FORWARD ? skipped : route->length - skipped - size;
     return (struct walk){.route = route, .heading = heading, .low = low, .high = low + size};
 }
 
@@ -94,6 +106,26 @@ static void take_run(struct walk *walk)
         walk->low = high;
     } else {
         walk->high = low;
+    }
+}
+
+void walk_skip(struct walk *walk, uint64_t size)
+{
+    if (walk->heading == HEADING_FORWARD) {
+        walk->low += size;
+        return;
+    }
+    uint64_t top = walk->high;
+    walk->high -= size;
+    if (walk->heading == HEADING_BACKWARD_BY_STRIPE && walk->high > walk->low) {
+        /* The stripe in which the skipped bytes end was begun at its lower end. */
+        uint64_t start = 0;
+        struct extent piece = piece_at(walk->route, walk->high - 1, &start);
+        uint64_t begun = MIN_OF(top, start + piece.size) - walk->high;
+        walk->high += begun;
+        take_run(walk);
+        walk->run.offset += begun;
+        walk->run.size -= begun;
     }
 }
 

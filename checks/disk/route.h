@@ -16,9 +16,12 @@ struct extent {
 
 struct route {
     uint64_t size, block;
+    uint64_t length;     /* of the route: the size, unless it was cut short */
     uint64_t head, tail; /* their sizes */
     uint64_t stripe, whole_stripes;
     uint64_t stride; /* from one stripe to the next that is visited */
+    bool shuffled;   /* they are visited in the random order of `seed` instead */
+    uint64_t seed;
 };
 
 /*
@@ -26,6 +29,9 @@ struct route {
  * for the whole disk, every stretch of the route is spread over the surface; with 0 it ascends.
  */
 struct route route_make(uint64_t size, uint64_t block, uint64_t end_bytes, double duration);
+/* Between the head and the tail it then visits single blocks at random, at most `blocks` of them.
+ */
+void route_shuffle(struct route *route, uint64_t seed, uint64_t blocks);
 
 enum heading {
     HEADING_FORWARD,
@@ -45,6 +51,8 @@ struct walk {
 /* Over `size` bytes, after the first `skipped` in that heading. */
 struct walk walk_start(const struct route *route, enum heading heading, uint64_t skipped,
                        uint64_t size);
+/* Leaves out the first `size` bytes of a walk that has just started. */
+void walk_skip(struct walk *walk, uint64_t size);
 /* Gives the next block, which crosses no multiple of the block size. False at the end. */
 bool walk_next(struct walk *walk, struct extent *block);
 

@@ -30,30 +30,30 @@ bool sector_set_overlaps(const struct sector_set *set, struct sectors sectors)
     return index < set->count && set->ranges[index].lba < end_of(sectors);
 }
 
-bool sector_set_add(struct sector_set *set, uint64_t lba)
+bool sector_set_add(struct sector_set *set, struct sectors sectors)
 {
     if (set->ranges == NULL) {
         set->ranges = must_alloc(SECTOR_SET_RANGES, sizeof *set->ranges);
     }
-    size_t index = search(set, lba);
+    size_t index = search(set, sectors.lba);
     struct sectors *next = &set->ranges[index];
     size_t following = set->count - index;
-    if (following > 0 && next->lba <= lba) {
+    if (following > 0 && next->lba < end_of(sectors)) {
         return false;
     }
-    bool joins_previous = index > 0 && end_of(next[-1]) == lba;
-    bool joins_next = following > 0 && next->lba == lba + 1;
+    bool joins_previous = index > 0 && end_of(next[-1]) == sectors.lba;
+    bool joins_next = following > 0 && next->lba == end_of(sectors);
     if (joins_previous && joins_next) {
-        next[-1].count += 1 + next->count;
+        next[-1].count += sectors.count + next->count;
         memmove(next, next + 1, (following - 1) * sizeof *next);
         set->count--;
     } else if (joins_previous) {
-        next[-1].count++;
+        next[-1].count += sectors.count;
     } else if (joins_next) {
-        *next = (struct sectors){lba, next->count + 1};
+        *next = (struct sectors){sectors.lba, next->count + sectors.count};
     } else if (set->count < SECTOR_SET_RANGES) {
         memmove(next + 1, next, following * sizeof *next);
-        *next = (struct sectors){lba, 1};
+        *next = sectors;
         set->count++;
     } else {
         set->overflowed = true;

@@ -13,8 +13,8 @@ struct sector_set {
 };
 
 bool sector_set_overlaps(const struct sector_set *set, struct sectors sectors);
-/* False if it was there already. */
-bool sector_set_add(struct sector_set *set, uint64_t lba);
+/* False, with nothing added, if any of them was there already. */
+bool sector_set_add(struct sector_set *set, struct sectors sectors);
 void sector_set_free(struct sector_set *set);
 
 #endif

@@ -4,6 +4,13 @@
 
 #include "checks/disk/device.h"
 
+/* Why a delay may not be the disk's own; NULL if it is. */
+const char *timing_excuse(const struct device *device);
+/* A finding about speed, which only warns where there is such an excuse. */
+struct finding timing_finding(const struct device *device, enum disk_code code, json_t *details);
+
+/* The wait after which a request is taken to hang, and the test ends. */
+double stall_hang_seconds(const struct disk_config *config);
 /* For a request that has ended, or that will not be waited for any longer. */
 void stall_judge(struct device *device, struct slot *slot);
 /* For one still in flight: reports it once it seems to hang, since it may never end. */

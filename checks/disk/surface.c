@@ -2,180 +2,164 @@
 
 #include <math.h>
 
+#include "checks/disk/batch.h"
+#include "checks/disk/coverage.h"
+#include "checks/disk/rates.h"
+#include "checks/disk/slow_region.h"
 #include "checks/disk/sweep.h"
-#include "lib/clock.h"
 
-/* The trial that shows how fast a timed step can verify. */
-#define TRIAL_SHARE 0.02
-#define LONGEST_TRIAL_SECONDS 10.0
-/* Too much time set aside for verifying is not lost: another batch follows. */
-#define VERIFY_MARGIN 1.25
-/* How far past the deadline verifying may run on a disk that has slowed down. */
-#define OVERRUN_SHARE 0.02
-#define OVERRUN_SECONDS 5.0
-#define CURVE_INTERVAL 3600.0
+#define CURVE_INTERVAL (3 * 3600.0)
+#define SLOW_REGION_INTERVAL 600.0
+/* A checkpoint waits this long for a range of faults to end, so as not to report it in two. */
+#define FAULT_GRACE_SECONDS 2.0
 
-/*
- * A pass is one batch: write everything, flush, verify everything. Only a pass that may not fit in
- * the time left is cut into several.
- */
 struct surface {
-    struct device *device;
-    struct route route;
-    double duration;
-    double deadline;   /* by clock_seconds(); INFINITY without a duration */
-    uint64_t finished; /* the bytes of this pass, along its route, that need no more work */
+    struct batch batch;
+    struct checkpoints checkpoints;
+    uint64_t passes; /* UINT64_MAX when the clock decides */
+    double curves_due, slow_regions_due;
 };
 
-/*
- * Odd passes write in the exact reverse order. Of any two blocks, each is thus once written after
- * the other, and a write that also lands on the other one cannot be covered up both times.
- */
-static struct sweep sweep_from(const struct surface *surface, enum sweep_kind kind, uint64_t done,
-                               double deadline)
+static struct route route_for(const struct device *device, bool writes, double duration)
 {
-    enum heading heading = HEADING_FORWARD;
-    if (kind != SWEEP_READ && surface->device->pass % 2 == 1) {
-        heading = kind == SWEEP_WRITE ? HEADING_BACKWARD : HEADING_BACKWARD_BY_STRIPE;
+    const struct disk_config *config = device->config;
+    uint64_t ends = writes ? device->disk.end_bytes : 0;
+    if (disk_is_shuffled(config)) {
+        struct stamp stamp = step_stamp(device->step, 0, 0);
+        struct route route = route_make(device->size, device->block, ends, 0);
+        route_shuffle(&route, stamp.run + stamp.pass, duration > 0 ? UINT64_MAX : config->requests);
+        return route;
     }
-    return (struct sweep){
-        .kind = kind,
-        .walk = walk_start(&surface->route, heading, done, surface->route.size - done),
-        .deadline = deadline,
+    return route_make(device->size, device->block, ends,
+                      config->workload == DISK_STREAM ? 0 : duration);
+}
+
+static struct coverage coverage_of(const struct batch *batch)
+{
+    struct device *device = batch->device;
+    return (struct coverage){
+        .device = device,
+        .writes = batch->writes,
+        .bytes = device->pass > 0 ? batch->route.length : batch->at.finished + batch->at.verified,
+        .whole_passes = batch->route.length == device->size ? device->pass : 0,
     };
 }
 
-/* Over the `size` bytes that follow the finished ones. */
-static uint64_t sweep_batch(struct surface *surface, enum sweep_kind kind, uint64_t size,
-                            double deadline)
+static void measure_progress(const struct surface *surface)
 {
-    struct sweep sweep = sweep_from(surface, kind, surface->finished, deadline);
-    sweep.walk = walk_start(&surface->route, sweep.walk.heading, surface->finished, size);
-    return sweep_run(surface->device, sweep);
-}
-
-/* The gate knows this run's disk by its ends, so they come first. Gives the bytes written. */
-static uint64_t write_ends(struct surface *surface)
-{
-    struct device *device = surface->device;
-    uint64_t written =
-        sweep_batch(surface, SWEEP_WRITE, surface->route.head + surface->route.tail, INFINITY);
-    if (device->state == DEVICE_WORKING && !gate_ends_written(device->step, &device->error)) {
-        device->state = DEVICE_OUR_ERROR;
-    }
-    return written;
-}
-
-/* Writes a little more and reads some back, to learn the read rate. The batch verifies it again. */
-static uint64_t make_trial(struct surface *surface, uint64_t written)
-{
-    double seconds = fmin(surface->duration * TRIAL_SHARE, LONGEST_TRIAL_SECONDS);
-    written += sweep_run(surface->device,
-                         sweep_from(surface, SWEEP_WRITE, written, clock_seconds() + seconds));
-    if (written < surface->route.size) {
-        sweep_batch(surface, SWEEP_VERIFY, written, clock_seconds() + seconds);
-    }
-    return written;
-}
-
-/* Adds to a batch for as long as there will be time to verify all of it. Gives its new size. */
-static uint64_t write_batch(struct surface *surface, uint64_t written)
-{
-    uint64_t done = surface->finished + written;
-    if (done == surface->route.size) {
-        return written;
-    }
-    struct sweep sweep = sweep_from(surface, SWEEP_WRITE, done, surface->deadline);
-    double read_rate = pace_rate(surface->device->reads.total);
-    if (isfinite(read_rate)) {
-        sweep.reserve_per_byte = VERIFY_MARGIN / read_rate;
-        sweep.deadline -= sweep.reserve_per_byte * (double)written;
-    }
-    return written + sweep_run(surface->device, sweep);
-}
-
-static void write_and_verify_batch(struct surface *surface)
-{
-    struct device *device = surface->device;
-    uint64_t written = 0;
-    if (device->pass == 0 && surface->finished == 0) {
-        written = write_ends(surface);
-        if (surface->duration > 0) {
-            written = make_trial(surface, written);
-        }
-    }
-    written = write_batch(surface, written);
-
-    double overrun = OVERRUN_SECONDS + surface->duration * OVERRUN_SHARE;
-    uint64_t verified = sweep_batch(surface, SWEEP_VERIFY, written, surface->deadline + overrun);
-    surface->finished += verified;
-    if (device->state == DEVICE_WORKING && verified < written) {
-        step_not_tested(device->step, "the last data written",
-                        "reading slowed down, and the time ran out with %s not verified",
-                        format_capacity(written - verified).text);
+    const struct batch *batch = &surface->batch;
+    struct device *device = batch->device;
+    coverage_measure(coverage_of(batch));
+    if (surface->passes != UINT64_MAX) {
+        double sweeps = batch->writes ? 2 : 1;
+        double length = (double)batch->route.length;
+        device->planned_bytes = length * (double)surface->passes * sweeps;
+        device->swept_bytes =
+            (length * (double)device->pass + (double)batch->at.finished) * sweeps +
+            (double)(batch->at.written + batch->at.verified);
     }
 }
 
-static void measure_coverage(const struct surface *surface)
+static void begin(struct surface *surface)
 {
-    const struct device *device = surface->device;
-    uint64_t covered = device->pass > 0 ? device->size : surface->finished;
-    step_measure_count(device->step, "passes_completed", device->pass);
-    step_measure_count(device->step, "covered_bytes", covered);
-    step_measure(device->step, "coverage_percent", 100 * ((double)covered / (double)device->size));
-}
-
-static void list_what_is_left(const struct surface *surface, bool writes)
-{
-    const struct device *device = surface->device;
-    if (device->state != DEVICE_WORKING) {
+    struct batch *batch = &surface->batch;
+    struct device *device = batch->device;
+    checkpoint_restore(device, &surface->checkpoints, &batch->at);
+    batch->route = route_for(device, batch->writes, batch->at.duration);
+    measure_progress(surface);
+    sweep_wake(device);
+    if (!step_resumed(device->step)) {
         return;
     }
-    if (device->pass == 0) {
-        step_not_tested(device->step, "part of the disk surface",
-                        "the time allowed %s %s of %s (%s), spread over the whole disk",
-                        writes ? "writing and verifying" : "reading",
-                        format_capacity(surface->finished).text, format_capacity(device->size).text,
-                        disk_share_phrase((double)surface->finished / (double)device->size).text);
+    if (batch->writes) {
+        checkpoint_confirm(device, &batch->route, &batch->at);
     }
-    if (writes && device->pass < 2) {
-        step_not_tested(device->step, "both values of every bit",
-                        "that takes two whole write-and-verify passes");
+    if (device->state == DEVICE_WORKING) {
+        step_measure_count(device->step, "resumed_in_pass", device->pass + 1);
+        step_measure_count(device->step, "resumed_at_bytes", batch_next_offset(batch));
     }
+}
+
+static void end_pass(struct surface *surface)
+{
+    struct device *device = surface->batch.device;
+    surface->batch.at.finished = 0;
+    device->pass++;
+    fault_log_flush(&device->faults);
+    if (step_clock(device->step) >= surface->slow_regions_due) {
+        slow_regions_judge(device);
+        surface->slow_regions_due = step_clock(device->step) + SLOW_REGION_INTERVAL;
+    }
+}
+
+static double pause_time(const struct surface *surface)
+{
+    bool faults_grow = surface->batch.device->faults.growing_count > 0;
+    return surface->checkpoints.due + (faults_grow ? FAULT_GRACE_SECONDS : 0);
+}
+
+static void save(struct surface *surface)
+{
+    struct device *device = surface->batch.device;
+    checkpoint_save(device, &surface->checkpoints, &surface->batch.at);
+    if (step_clock(device->step) >= surface->curves_due) {
+        surface->curves_due += CURVE_INTERVAL;
+        device_measure_curves(device);
+    }
+}
+
+static void make_leg(struct surface *surface)
+{
+    struct batch *batch = &surface->batch;
+    struct device *device = batch->device;
+    const struct checkpoints *last = &surface->checkpoints;
+    if (step_clock(device->step) >= pause_time(surface) ||
+        (last->promises_data && last->pass != device->pass)) {
+        save(surface);
+    }
+    batch_advance(batch, pause_time(surface));
+    if (batch->at.finished == batch->route.length) {
+        end_pass(surface);
+    }
+    measure_progress(surface);
+    rates_watch(device);
+    if (device->state == DEVICE_WORKING && fault_log_is_full(&device->faults)) {
+        device_give_up(device, "there are too many faults to keep track of");
+    }
+}
+
+static bool has_work_left(const struct surface *surface)
+{
+    const struct batch *batch = &surface->batch;
+    if (surface->passes != UINT64_MAX) {
+        return batch->device->pass < surface->passes;
+    }
+    bool nothing_done = batch->device->pass == 0 && batch->at.finished == 0;
+    return nothing_done || batch->at.written > 0 || step_time_left(batch->device->step) > 0;
 }
 
 void surface_test(struct device *device, bool writes)
 {
+    struct step *step = device->step;
+    double duration = step_duration(step);
     struct surface surface = {
-        .device = device,
-        .duration = step_duration(device->step),
-        .deadline = clock_seconds() + step_time_left(device->step),
+        .batch = {device, writes, .at.duration = duration,
+                  .deadline = duration > 0 ? duration : INFINITY},
+        .passes = duration > 0 ? UINT64_MAX : disk_passes(device->config, writes),
+        .curves_due = CURVE_INTERVAL,
+        .slow_regions_due = SLOW_REGION_INTERVAL,
     };
-    surface.route = route_make(device->size, device->block, writes ? device->disk.end_bytes : 0,
-                               surface.duration);
-    bool timed = surface.duration > 0;
-    uint64_t passes = writes ? device->config->passes : 1;
-    device->planned_bytes = timed ? 0 : (double)device->size * (double)passes * (writes ? 2 : 1);
-
-    double curves_due = clock_seconds() + CURVE_INTERVAL;
-    sweep_wake(device);
-    do {
-        if (writes) {
-            write_and_verify_batch(&surface);
-        } else {
-            surface.finished += sweep_run(
-                device, sweep_from(&surface, SWEEP_READ, surface.finished, surface.deadline));
-        }
-        if (surface.finished == device->size) {
-            surface.finished = 0;
-            device->pass++;
-        }
-        measure_coverage(&surface);
-        if (clock_seconds() >= curves_due) {
-            curves_due = clock_seconds() + CURVE_INTERVAL;
-            device_measure_curves(device);
-        }
-    } while (device->state == DEVICE_WORKING &&
-             (timed ? step_goes_on(device->step) : device->pass < passes));
-    list_what_is_left(&surface, writes);
+    begin(&surface);
+    while (device->state == DEVICE_WORKING && !step_stopping(step) && has_work_left(&surface)) {
+        make_leg(&surface);
+    }
+    if (device->state == DEVICE_WORKING && step_stopping(step)) {
+        save(&surface);
+        device->state = DEVICE_STOPPED;
+    }
+    slow_regions_judge(device);
+    rates_judge(device);
+    if (device->state == DEVICE_WORKING) {
+        coverage_list_gaps(coverage_of(&surface.batch));
+    }
 }

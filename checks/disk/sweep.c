@@ -4,104 +4,184 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "checks/disk/rates.h"
 #include "checks/disk/recover.h"
 #include "checks/disk/verify.h"
-#include "lib/clock.h"
 
-static bool begin_block(struct device *device, struct sweep *sweep, struct slot *slot)
+#define NOT_ON_THE_WALK UINT64_MAX
+
+struct sweeper {
+    struct device *device;
+    struct sweep sweep;
+    bool mixed;        /* reads of random blocks go between the writes */
+    double reads_owed; /* of those */
+    bool exhausted;
+    uint64_t begun;
+    size_t idle_count;
+    struct slot *idle[DISK_DEEPEST_QUEUE];
+    double mark; /* of the last answer, by io_queue_clock() */
+};
+
+static bool is_out_of_time(const struct sweeper *sweeper)
 {
-    uint64_t walked = sweep->walk.walked;
-    double reserve = sweep->reserve_per_byte * (double)walked;
+    const struct sweep *sweep = &sweeper->sweep;
+    double now = step_clock(sweeper->device->step);
+    return now >= sweep->pause || step_stopping(sweeper->device->step) ||
+           now + sweep->reserve_per_byte * (double)sweep->walk.walked >= sweep->deadline;
+}
+
+static struct extent random_block(const struct device *device)
+{
+    uint64_t blocks = MAX_OF(1, device->size / device->block);
+    uint64_t random = mix64(device_stamp(device, 0).run + device->submitted);
+    return (struct extent){random % blocks * device->block, MIN_OF(device->block, device->size)};
+}
+
+static bool begin_block(struct sweeper *sweeper, struct slot *slot)
+{
+    struct device *device = sweeper->device;
+    uint64_t position = sweeper->sweep.walk.walked;
     struct extent block;
-    if ((walked > 0 && clock_seconds() + reserve >= sweep->deadline) ||
-        !walk_next(&sweep->walk, &block)) {
+    if (position > 0 && !sweeper->sweep.whole && is_out_of_time(sweeper)) {
+        return false;
+    }
+    if (sweeper->reads_owed >= 1) {
+        sweeper->reads_owed--;
+        block = random_block(device);
+        position = NOT_ON_THE_WALK;
+    } else if (!walk_next(&sweeper->sweep.walk, &block)) {
         return false;
     }
     struct io_request request = {IO_READ, block.offset, block.size, .data = slot->buffer};
-    if (sweep->kind == SWEEP_WRITE) {
+    if (sweeper->sweep.kind == SWEEP_WRITE && position != NOT_ON_THE_WALK) {
         request.operation = IO_WRITE;
         stamp_fill(request.data, request.size, device_stamp(device, block.offset));
+        sweeper->reads_owed += sweeper->mixed ? 1 / device->config->write_share - 1 : 0;
     }
     device_submit(device, slot, request);
+    slot->number = sweeper->begun++;
+    slot->position = position;
     return true;
 }
 
-static bool end_block(struct device *device, enum sweep_kind kind, struct slot *slot)
+/*
+ * No request begins too far ahead of the oldest, so one that the disk passes over soon stands
+ * alone, where its wait cannot be put down to the others.
+ */
+static void fill_queue(struct sweeper *sweeper)
 {
-    return device_wait(device, slot) &&
-           (slot->request.error == 0 || recover(device, slot->request)) &&
-           (kind != SWEEP_VERIFY || verify_read(device, &slot->request));
-}
-
-static void transfer_patiently(struct device *device, struct io_request request)
-{
-    if (device_transfer_patiently(device, request) && device->spare.request.error != 0) {
-        recover(device, device->spare.request);
+    while (!sweeper->exhausted && sweeper->idle_count > 0) {
+        const struct slot *oldest = (struct slot *)io_queue_oldest(sweeper->device->queue);
+        if (oldest != NULL && sweeper->begun - oldest->number >= sweeper->device->reach) {
+            return;
+        }
+        sweeper->exhausted = !begin_block(sweeper, sweeper->idle[sweeper->idle_count - 1]);
+        sweeper->idle_count -= !sweeper->exhausted;
     }
 }
 
-static void prepare(struct device *device, enum sweep_kind kind)
+static double lap(struct sweeper *sweeper)
+{
+    double before = sweeper->mark;
+    sweeper->mark = io_queue_clock(sweeper->device->queue);
+    return sweeper->mark - before;
+}
+
+static void time_block(struct sweeper *sweeper, const struct slot *slot)
+{
+    struct device *device = sweeper->device;
+    const struct io_request *request = &slot->request;
+    bool wrote = request->operation == IO_WRITE;
+    double seconds = lap(sweeper);
+    traffic_add_block(wrote ? &device->writes : &device->reads,
+                      (struct extent){request->offset, request->size}, seconds, request->latency);
+    if (sweeper->mixed) {
+        (wrote ? &device->reads : &device->writes)->total.seconds += seconds;
+    }
+    if (wrote && device->config->workload == DISK_SUSTAINED) {
+        rates_watch_write(device, request->size, seconds);
+    }
+    /* Errors and stalls have their own findings, and a short block is slow for its size. */
+    if (!wrote && !disk_is_shuffled(device->config) && request->size == device->block &&
+        request->error == 0 && !slot->stall_reported) {
+        survey_add(&device->survey, request->offset / device->reads.zone_bytes, request->data,
+                   request->size, request->latency);
+    }
+}
+
+static bool end_block(struct sweeper *sweeper)
+{
+    struct device *device = sweeper->device;
+    struct slot *slot = device_wait_for_any(device);
+    if (slot == NULL || (slot->request.error != 0 && !recover(device, slot->request)) ||
+        (sweeper->sweep.kind == SWEEP_VERIFY && !verify_read(device, &slot->request))) {
+        return false;
+    }
+    time_block(sweeper, slot);
+    device->swept_bytes += slot->position != NOT_ON_THE_WALK ? (double)slot->request.size : 0;
+    slot->position = NOT_ON_THE_WALK;
+    sweeper->idle[sweeper->idle_count++] = slot;
+    return device->state == DEVICE_WORKING;
+}
+
+static void prepare(struct sweeper *sweeper)
 {
     static const char *const verbs[] = {
         [SWEEP_READ] = "reading",
         [SWEEP_WRITE] = "writing",
         [SWEEP_VERIFY] = "verifying",
     };
+    struct device *device = sweeper->device;
+    enum sweep_kind kind = sweeper->sweep.kind;
     device->phase = phrase_printf("%s, pass %" PRIu64, verbs[kind], device->pass + 1);
     if (kind != SWEEP_WRITE && !device->disk.direct) {
         /* Advice only; the report says that the cache may have answered. */
         (void)posix_fadvise(device->disk.fd, 0, 0, POSIX_FADV_DONTNEED);
     }
-    /* A read that succeeds and delivers nothing must not find the written data still there. */
-    for (size_t i = 0; kind == SWEEP_VERIFY && i < device->config->queue_depth; i++) {
-        memset(device->slots[i].buffer, 0, device->block);
+    for (struct slot *slot = device->slots; slot < device->slots + device->depth; slot++) {
+        if (kind == SWEEP_VERIFY) {
+            /* A read that succeeds and delivers nothing must not find the written data there. */
+            memset(slot->buffer, 0, device->block);
+        }
+        slot->position = NOT_ON_THE_WALK;
+        sweeper->idle[sweeper->idle_count++] = slot;
     }
+    sweeper->mixed = kind == SWEEP_WRITE && device->config->workload == DISK_RANDOM;
+    lap(sweeper);
 }
 
-/*
- * Blocks end in the order in which they began, so the work done has no holes, and a request that
- * the disk passes over soon stands alone, where its wait cannot be put down to the others.
- */
+static void flush(struct sweeper *sweeper)
+{
+    struct device *device = sweeper->device;
+    if (device_transfer_patiently(device, (struct io_request){.operation = IO_FLUSH}) &&
+        device->spare.request.error != 0) {
+        device->faults.old_data_may_remain = true;
+        recover(device, device->spare.request);
+    }
+    /* Until the flush, the data may be in the drive's cache alone, so it counts in the rate. */
+    device->writes.total.seconds += lap(sweeper);
+}
+
 uint64_t sweep_run(struct device *device, struct sweep sweep)
 {
     if (device->state != DEVICE_WORKING) {
         return 0;
     }
-    prepare(device, sweep.kind);
-    struct traffic *traffic = sweep.kind == SWEEP_WRITE ? &device->writes : &device->reads;
-    uint64_t depth = device->config->queue_depth;
-    uint64_t begun = 0;
-    uint64_t done_bytes = 0;
-    bool more = true;
-    double mark = io_queue_clock(device->queue);
-    for (uint64_t ended = 0;; ended++) {
-        while (more && begun - ended < depth) {
-            more = begin_block(device, &sweep, &device->slots[begun % depth]);
-            begun += more;
-        }
-        if (ended == begun) {
-            break;
-        }
-        struct slot *slot = &device->slots[ended % depth];
-        if (!end_block(device, sweep.kind, slot)) {
-            break;
-        }
-        double now = io_queue_clock(device->queue);
-        traffic_add_block(traffic, (struct extent){slot->request.offset, slot->request.size},
-                          now - mark);
-        mark = now;
-        done_bytes += slot->request.size;
+    struct sweeper sweeper = {.device = device, .sweep = sweep};
+    prepare(&sweeper);
+    do {
+        fill_queue(&sweeper);
+    } while (sweeper.idle_count < device->depth && end_block(&sweeper));
+
+    uint64_t done = sweeper.sweep.walk.walked;
+    for (size_t i = 0; i < device->depth; i++) {
+        done = MIN_OF(done, device->slots[i].position);
     }
     if (sweep.kind == SWEEP_WRITE) {
-        /* Until the flush, the data may be in the drive's cache alone, so it counts in the rate. */
-        transfer_patiently(device, (struct io_request){.operation = IO_FLUSH});
-        traffic->total.seconds += io_queue_clock(device->queue) - mark;
+        flush(&sweeper);
+        return device->state == DEVICE_WORKING ? done : 0;
     }
-    fault_log_flush(&device->faults);
-    if (device->state == DEVICE_WORKING && fault_log_is_full(&device->faults)) {
-        device_give_up(device, "there are too many faults to keep track of");
-    }
-    return done_bytes;
+    return done;
 }
 
 void sweep_wake(struct device *device)
@@ -109,8 +189,13 @@ void sweep_wake(struct device *device)
     /* A sleeping disk answers from its cache, so ask for a sector that is unlikely to be there. */
     struct stamp stamp = device_stamp(device, 0);
     uint64_t lba = mix64(stamp.run + stamp.pass + 1) % (device->size / device->sector);
+    struct io_request read = {IO_READ, lba * device->sector, device->sector,
+                              .data = device->spare.buffer};
     device->phase = phrase_printf("waking the disk");
-    transfer_patiently(device, (struct io_request){IO_READ, lba * device->sector, device->sector,
-                                                   .data = device->spare.buffer});
-    device->started = clock_seconds();
+    /* A write that a power cut broke off can leave its sector unreadable until it is rewritten. */
+    if (device_transfer_patiently(device, read) && device->spare.request.error != 0 &&
+        !step_resumed(device->step)) {
+        recover(device, device->spare.request);
+    }
+    device->started = step_clock(device->step);
 }

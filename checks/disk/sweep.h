@@ -10,18 +10,20 @@ enum sweep_kind {
     SWEEP_VERIFY, /* reads them back */
 };
 
+/* After the first block, none is begun past either time of step_clock(). INFINITY for no limit. */
 struct sweep {
     enum sweep_kind kind;
     struct walk walk;
-    /*
-     * After the first block, none is begun past this time of clock_seconds(), which moves closer
-     * by `reserve_per_byte` seconds for each byte walked. INFINITY for no limit.
-     */
-    double deadline;
+    double pause;
+    double deadline; /* moves closer by `reserve_per_byte` seconds for each byte walked */
     double reserve_per_byte;
+    bool whole; /* it is short, and neither time nor a request to stop ends it */
 };
 
-/* Gives the bytes done, which are always the first of the walk. Look at the device's state. */
+/*
+ * Gives the bytes done, which are always the first of the walk; written ones count only once they
+ * are flushed. Look at the device's state.
+ */
 uint64_t sweep_run(struct device *device, struct sweep sweep);
 /* Spins up a sleeping disk, so that the wait for it is not taken for a stall. */
 void sweep_wake(struct device *device);

@@ -2,19 +2,53 @@
 
 #include <math.h>
 
+#define STORED_RATE_UNIT 1000.0
+
 void traffic_open(struct traffic *traffic, const char *name, uint64_t size, uint64_t block)
 {
     uint64_t blocks_per_zone = size / block / TRAFFIC_ZONES + 1;
     *traffic = (struct traffic){.name = name, .zone_bytes = blocks_per_zone * block};
 }
 
-void traffic_add_block(struct traffic *traffic, struct extent block, double seconds)
+void traffic_add_block(struct traffic *traffic, struct extent block, double seconds, double latency)
 {
-    struct pace *zone = &traffic->zones[block.offset / traffic->zone_bytes];
-    zone->bytes += block.size;
-    zone->seconds += seconds;
-    traffic->total.bytes += block.size;
-    traffic->total.seconds += seconds;
+    uint64_t zone = block.offset / traffic->zone_bytes;
+    pace_add(&traffic->zones[zone], block.size, seconds);
+    pace_add(&traffic->total, block.size, seconds);
+    traffic->longest_latency[zone] = MAX_OF(traffic->longest_latency[zone], latency);
+}
+
+void traffic_measure_curves(const struct traffic *traffic, struct step *step)
+{
+    step_measure_latency(step, traffic->name, &traffic->latency);
+    if (traffic->latency.count == 0) {
+        return;
+    }
+    json_t *rates = json_array();
+    json_t *latencies = json_array();
+    for (uint64_t zone = 0; zone < TRAFFIC_ZONES; zone++) {
+        json_int_t offset = (json_int_t)zone * (json_int_t)traffic->zone_bytes;
+        double rate = pace_rate(traffic->zones[zone]);
+        if (isfinite(rate)) {
+            append(rates, json_pack("[II]", offset, (json_int_t)llround(rate)));
+        }
+        if (traffic->longest_latency[zone] > 0) {
+            append(latencies,
+                   json_pack("[If]", offset, ceil(traffic->longest_latency[zone] * 1e6) / 1e6));
+        }
+    }
+    struct phrase name = phrase_printf("%s_rate", traffic->name);
+    step_series(step, &(struct series){name.text, "offset", "bytes", "rate", "bytes_per_second"},
+                rates);
+    name = phrase_printf("%s_longest_latency", traffic->name);
+    step_series(step, &(struct series){name.text, "offset", "bytes", "latency", "seconds"},
+                latencies);
+}
+
+void pace_add(struct pace *pace, uint64_t bytes, double seconds)
+{
+    pace->bytes += bytes;
+    pace->seconds += seconds;
 }
 
 double pace_rate(struct pace pace)
@@ -22,21 +56,22 @@ double pace_rate(struct pace pace)
     return pace.bytes > 0 && pace.seconds > 0 ? (double)pace.bytes / pace.seconds : NAN;
 }
 
-void traffic_measure_curves(const struct traffic *traffic, struct step *step)
+json_t *zones_to_json(const struct pace *zones)
 {
-    step_measure_latency(step, traffic->name, &traffic->latency);
-    if (traffic->total.bytes == 0) {
-        return;
+    json_t *rates = json_array();
+    for (size_t zone = 0; zone < TRAFFIC_ZONES; zone++) {
+        double rate = pace_rate(zones[zone]);
+        append(rates, json_integer(isfinite(rate) ? llround(ceil(rate / STORED_RATE_UNIT)) : 0));
     }
-    json_t *points = json_array();
-    for (uint64_t zone = 0; zone < TRAFFIC_ZONES; zone++) {
-        uint64_t offset = zone * traffic->zone_bytes;
-        double rate = pace_rate(traffic->zones[zone]);
-        if (isfinite(rate)) {
-            append(points, json_pack("[II]", (json_int_t)offset, (json_int_t)llround(rate)));
+    return rates;
+}
+
+void zones_from_json(const json_t *rates, uint64_t bytes, struct pace *zones)
+{
+    for (size_t zone = 0; zone < TRAFFIC_ZONES; zone++) {
+        double rate = json_number_value(json_array_get(rates, zone)) * STORED_RATE_UNIT;
+        if (rate > 0) {
+            zones[zone] = (struct pace){bytes, (double)bytes / rate};
         }
     }
-    struct phrase name = phrase_printf("%s_rate", traffic->name);
-    step_series(step, &(struct series){name.text, "offset", "bytes", "rate", "bytes_per_second"},
-                points);
 }

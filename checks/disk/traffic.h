@@ -16,19 +16,25 @@ struct pace {
 struct traffic {
     const char *name; /* begins the names of its measurements */
     uint64_t zone_bytes;
-    uint64_t bytes; /* of every request that succeeded, retries included */
+    uint64_t bytes; /* of every request of this worker that succeeded, retries included */
     struct histogram latency;
-    struct pace total; /* of the sweeps */
+    struct pace total; /* of the sweeps, by all workers of the step */
     struct pace zones[TRAFFIC_ZONES];
+    double longest_latency[TRAFFIC_ZONES];
 };
 
 void traffic_open(struct traffic *traffic, const char *name, uint64_t size, uint64_t block);
 /* `seconds` is the time by which this block lengthened its sweep. */
-void traffic_add_block(struct traffic *traffic, struct extent block, double seconds);
+void traffic_add_block(struct traffic *traffic, struct extent block, double seconds,
+                       double latency);
+/* The latencies, and the curves across the surface. Too bulky to journal every minute. */
+void traffic_measure_curves(const struct traffic *traffic, struct step *step);
 
+void pace_add(struct pace *pace, uint64_t bytes, double seconds);
 /* Bytes a second; NaN before anything was moved. */
 double pace_rate(struct pace pace);
-/* The latencies, and the rate across the surface. Too bulky to journal every minute. */
-void traffic_measure_curves(const struct traffic *traffic, struct step *step);
+/* The rates of TRAFFIC_ZONES zones. Read back, each weighs as much as `bytes` new ones. */
+json_t *zones_to_json(const struct pace *zones);
+void zones_from_json(const json_t *rates, uint64_t bytes, struct pace *zones);
 
 #endif

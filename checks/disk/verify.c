@@ -2,7 +2,11 @@
 
 #include <string.h>
 
+#include "checks/disk/buffers.h"
 #include "checks/disk/recover.h"
+
+/* For one block. */
+#define MEMORY_TESTS 8U
 
 static bool sector_is_right(const struct device *device, const char *data, uint64_t offset)
 {
@@ -45,6 +49,17 @@ static void judge_sector(struct device *device, uint64_t offset, const char *fir
     }
 }
 
+/* Bad RAM spoils a few bits, or one read of two. It does not put another sector's data in place. */
+static bool may_be_our_memory(const struct device *device, uint64_t offset, const char *first,
+                              const char *second)
+{
+    if (second != NULL && memcmp(first, second, device->sector) != 0) {
+        return true;
+    }
+    return !sector_is_right(device, first, offset) &&
+           sector_diagnose(first, device->sector, device_stamp(device, offset)).kind == DAMAGE_BITS;
+}
+
 bool verify_read(struct device *device, const struct io_request *read)
 {
     size_t start = stamp_find_mismatch(read->data, read->size, device_stamp(device, read->offset));
@@ -60,13 +75,23 @@ bool verify_read(struct device *device, const struct io_request *read)
     }
 
     struct io_request again = {IO_READ, read->offset + start, end - start,
-                               .data = memset(device->spare.buffer, 0, end - start)};
+                               .data =
+                                   memset((char *)device->spare.buffer + start, 0, end - start)};
     bool answered = device_transfer(device, again);
     again.error = answered ? device->spare.request.error : 0;
     const char *second = answered && again.error == 0 ? again.data : NULL;
+    unsigned tests = 0;
     for (size_t at = 0; at < again.size; at += device->sector) {
-        judge_sector(device, again.offset + at, data + start + at, second ? second + at : NULL,
+        const char *first = data + start + at;
+        const char *other = second != NULL ? second + at : NULL;
+        if (tests < MEMORY_TESTS && may_be_our_memory(device, again.offset + at, first, other)) {
+            tests++;
+            if (!buffers_are_sound(device, start + at)) {
+                return false;
+            }
+        }
+        judge_sector(device, again.offset + at, first, other,
                      again.error != 0 ? RETRY_FAILED : RETRY_NONE);
     }
-    return answered && (again.error == 0 || recover(device, again));
+    return device->state == DEVICE_WORKING && (again.error == 0 || recover(device, again));
 }

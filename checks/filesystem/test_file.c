@@ -23,7 +23,7 @@ struct test_file *test_file_create(struct volume *volume)
     }
     /* Threads, because a file system can block the very call that submits to io_uring. */
     struct io_queue_setup setup = {fd, (unsigned)config->queue_depth + 1, &io_thread_engine,
-                                   fmin(0.1, config->max_latency / 20)};
+                                   fmin(0.1, config->max_latency / 20), .reach = 0};
     struct io_queue *queue = io_queue_open(setup, &volume->error);
     if (queue == NULL) {
         volume->state = VOLUME_OUR_ERROR;

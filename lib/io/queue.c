@@ -22,6 +22,7 @@ struct io_queue {
 
 struct io_queue *io_queue_open(struct io_queue_setup setup, struct error *error)
 {
+    setup.reach = MAX_OF(setup.reach, setup.depth);
     bool may_fall_back = setup.engine == NULL;
     if (may_fall_back) {
         setup.engine = &os_async_engine;
@@ -97,10 +98,10 @@ static bool is_unfinished(struct io_request *request)
 static void complete(struct io_queue *queue, struct io_request *request)
 {
     /*
-     * A device may serve a full queue in any order. Once more requests than that have passed the
-     * oldest, it is no longer waiting its turn, and their answers do not excuse it.
+     * A device may serve a full queue in any order. Once more requests than its reach have passed
+     * the oldest, it is no longer waiting its turn, and their answers do not excuse it.
      */
-    if (request == queue->oldest || ++queue->oldest->overtaken < queue->setup.depth) {
+    if (request == queue->oldest || ++queue->oldest->overtaken < queue->setup.reach) {
         queue->silence = 0;
     }
     *(request->older != NULL ? &request->older->younger : &queue->oldest) = request->younger;

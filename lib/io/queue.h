@@ -12,6 +12,8 @@ struct io_queue_setup {
     const struct io_engine *engine; /* NULL: the system's own if it works, else threads */
     /* The longest wait, in seconds. An absence of this process adds at most two to a `silence`. */
     double tick;
+    /* How many requests may pass the oldest while it is only waiting its turn; 0 for `depth`. */
+    unsigned reach;
 };
 
 /* NULL on error. */

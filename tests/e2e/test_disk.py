@@ -46,7 +46,8 @@ def test_a_healthy_disk_of_odd_size_passes(qualify, engine, sector_size):
     run = overwrite(qualify, size=size, sector_size=sector_size, engine=engine)
     assert run.status == 0 and not run.findings(), run
     values = measured(run)
-    assert values["bytes_written"] == values["bytes_read"] == 2 * size
+    assert 2 * size == values["bytes_written"] <= values["bytes_read"]
+    assert values["fully_overwritten"] == "yes"
     assert (values["coverage_percent"], values["passes_completed"]) == (100, 2)
     assert 0 < values["write_latency_p50_seconds"] <= values["write_latency_max_seconds"]
     assert values["read_bytes_per_second"] > 0

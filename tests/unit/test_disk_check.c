@@ -57,7 +57,7 @@ static void check_write_test(uint64_t size, const char *options)
     run_expecting(&test, OUTCOME_DONE, "");
     uint64_t whole = size - size % image.sector_bytes;
     assert_int_equal(count(&test, "bytes_written"), 2 * whole);
-    assert_int_equal(count(&test, "bytes_read"), 2 * whole);
+    assert_true(count(&test, "bytes_read") >= 2 * whole);
     assert_int_equal(count(&test, "covered_bytes"), whole);
     assert_int_equal(test_event(&test, "not_tested", "why", "fill no sector") != NULL,
                      whole < size);
@@ -93,7 +93,7 @@ TEST(without_consent_auto_reads_and_write_is_refused)
 
     test = open_on(image, "{\"max_latency\": \"none\"}", 0);
     run_expecting(&test, OUTCOME_DONE, "");
-    assert_int_equal(count(&test, "bytes_read"), 3 * MIB);
+    assert_int_equal(count(&test, "covered_bytes"), 3 * MIB);
     assert_int_equal(count(&test, "bytes_written"), 0);
     assert_non_null(test_event(&test, "not_tested", "why", "read-only"));
     close_and_remove(&test);

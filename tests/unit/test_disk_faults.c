@@ -16,7 +16,7 @@ TEST(a_set_agrees_with_a_plain_array)
     bool plain[500] = {false};
     for (uint64_t i = 0; i < 5000; i++) {
         uint64_t lba = mix64(i) % COUNT_OF(plain);
-        assert_int_equal(sector_set_add(&set, lba), !plain[lba]);
+        assert_int_equal(sector_set_add(&set, (struct sectors){lba, 1}), !plain[lba]);
         plain[lba] = true;
         uint64_t probe = mix64(~i) % (COUNT_OF(plain) - 1);
         assert_int_equal(sector_set_overlaps(&set, (struct sectors){probe, 2}),

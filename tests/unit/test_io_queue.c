@@ -48,7 +48,7 @@ static const struct io_engine scripted = {"script", script_open, script_start, s
 static struct io_queue *open_scripted(struct io_request *requests, unsigned count)
 {
     struct io_queue *queue =
-        io_queue_open((struct io_queue_setup){-1, count, &scripted, TICK}, &(struct error){0});
+        io_queue_open((struct io_queue_setup){-1, count, &scripted, TICK, 0}, &(struct error){0});
     for (unsigned i = 0; i < count; i++) {
         requests[i] = (struct io_request){IO_READ, .size = 100};
         io_queue_submit(queue, &requests[i]);
@@ -151,7 +151,7 @@ static void exercise(const struct io_engine *engine)
     assert_non_null(file);
     struct error error = {0};
     struct io_queue *queue =
-        io_queue_open((struct io_queue_setup){fileno(file), 2, engine, TICK}, &error);
+        io_queue_open((struct io_queue_setup){fileno(file), 2, engine, TICK, 0}, &error);
     if (queue == NULL) {
         assert_ptr_equal(engine, &os_async_engine);
         fclose(file);
@@ -188,8 +188,8 @@ TEST(threads_take_over_when_the_system_engine_fails)
 {
     /* An engine that is asked for by name has no stand-in. No ring has a depth of 0. */
     struct error error = {0};
-    assert_null(io_queue_open((struct io_queue_setup){-1, 0, &os_async_engine, TICK}, &error));
-    struct io_queue *queue = io_queue_open((struct io_queue_setup){-1, 0, NULL, TICK}, &error);
+    assert_null(io_queue_open((struct io_queue_setup){-1, 0, &os_async_engine, TICK, 0}, &error));
+    struct io_queue *queue = io_queue_open((struct io_queue_setup){-1, 0, NULL, TICK, 0}, &error);
     assert_string_equal(io_queue_engine_name(queue), "threads");
     assert_true(io_queue_close(queue));
 }

@@ -1,0 +1,152 @@
+#include "checks/disk/checkpoint.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "checks/disk/carry.h"
+
+/* A crash costs at most an eighth of the time spent, and a long step makes six records an hour. */
+#define INTERVAL_SHARE 0.125
+#define SHORTEST_INTERVAL 0.5
+#define LONGEST_INTERVAL 600.0
+/* The zones are bulky: after the first hour they are stored hourly. */
+#define ZONES_INTERVAL 3600.0
+#define SAMPLES 256U
+#define SAMPLE_BYTES (4 * KIB)
+
+static void schedule(const struct device *device, struct checkpoints *checkpoints,
+                     const struct position *position)
+{
+    double now = step_clock(device->step);
+    checkpoints->due = now + fmax(SHORTEST_INTERVAL, fmin(now * INTERVAL_SHARE, LONGEST_INTERVAL));
+    checkpoints->promises_data = position->written > 0;
+    checkpoints->pass = device->pass;
+}
+
+static json_t *pace_to_json(struct pace pace)
+{
+    return json_pack("[If]", (json_int_t)pace.bytes, pace.seconds);
+}
+
+static struct pace pace_from_json(const json_t *pair)
+{
+    return (struct pace){(uint64_t)json_integer_value(json_array_get(pair, 0)),
+                         json_number_value(json_array_get(pair, 1))};
+}
+
+static void carry_zones(struct device *device, bool store)
+{
+    struct pace *all[] = {device->reads.zones, device->writes.zones,
+                          device->survey.zones[BLOCK_WRITTEN], device->survey.zones[BLOCK_BLANK]};
+    const json_t *stored = carry_load(device->step, "zones");
+    json_t *lists = store ? json_array() : NULL;
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        if (store) {
+            append(lists, zones_to_json(all[i]));
+        } else {
+            zones_from_json(json_array_get(stored, i), device->reads.zone_bytes, all[i]);
+        }
+    }
+    if (store) {
+        carry_store(device->step, "zones", lists);
+    }
+}
+
+void checkpoint_restore(struct device *device, struct checkpoints *checkpoints,
+                        struct position *position)
+{
+    const json_t *saved = step_resumed(device->step) ? step_last_checkpoint(device->step) : NULL;
+    uint64_t finished = get_count(saved, "finished");
+    uint64_t written = get_count(saved, "written");
+    if (saved != NULL && finished < device->size && written <= device->size - finished &&
+        get_count(saved, "verified") <= written) {
+        *position = (struct position){finished, written, get_count(saved, "verified"),
+                                      get_bool(saved, "verifying"), get_real(saved, "duration")};
+        device->pass = get_count(saved, "pass");
+        device->reads.total = pace_from_json(json_object_get(saved, "reads"));
+        device->writes.total = pace_from_json(json_object_get(saved, "writes"));
+        device->stalls = get_count(saved, "stalls");
+        device->failed_requests = get_count(saved, "failed_requests");
+        device->longest_silence = get_real(saved, "longest_wait");
+        device->endurance.best_rate = get_real(saved, "best_write_rate");
+        fault_log_restore_counts(&device->faults, saved);
+        carry_zones(device, false);
+    }
+    schedule(device, checkpoints, position);
+}
+
+void checkpoint_save(struct device *device, struct checkpoints *checkpoints,
+                     const struct position *position)
+{
+    fault_log_flush(&device->faults);
+    device_measure_totals(device);
+    double now = step_clock(device->step);
+    if (now < ZONES_INTERVAL || now >= checkpoints->zones_due || step_stopping(device->step)) {
+        checkpoints->zones_due = now + ZONES_INTERVAL;
+        carry_zones(device, true);
+    }
+    json_t *saved = json_object();
+    put_count(saved, "pass", device->pass);
+    put_count(saved, "finished", position->finished);
+    put_count(saved, "written", position->written);
+    put_count(saved, "verified", position->verified);
+    put_bool(saved, "verifying", position->verifying);
+    put_real(saved, "duration", position->duration);
+    put(saved, "reads", pace_to_json(device->reads.total));
+    put(saved, "writes", pace_to_json(device->writes.total));
+    put_count(saved, "stalls", device->stalls);
+    put_count(saved, "failed_requests", device->failed_requests);
+    put_real(saved, "longest_wait", device->longest_silence);
+    put_real(saved, "best_write_rate", round(device->endurance.best_rate));
+    fault_log_store_counts(&device->faults, saved);
+    if (!step_checkpoint(device->step, saved)) {
+        device->state = DEVICE_OUR_ERROR;
+        error_format(&device->error, 0, "the journal cannot be written");
+    }
+    schedule(device, checkpoints, position);
+}
+
+/*
+ * Stamps of any pass and address count, and so do sectors that are known to be bad or cannot be
+ * read: those are the test's to judge.
+ */
+static bool is_ours(struct device *device, struct extent block)
+{
+    struct io_request read = {IO_READ, block.offset, MIN_OF(block.size, SAMPLE_BYTES),
+                              .data = device->spare.buffer};
+    read.size = MAX_OF(read.size, device->sector);
+    if (fault_log_knows(&device->faults, device_sectors(device, &read)) ||
+        !device_transfer(device, read) || device->spare.request.error != 0) {
+        return true;
+    }
+    for (size_t at = 0; at < read.size; at += STAMP_UNIT) {
+        struct stamp found;
+        if (stamp_read((const char *)read.data + at, &found) &&
+            found.run == device_stamp(device, 0).run) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void checkpoint_confirm(struct device *device, const struct route *route,
+                        const struct position *position)
+{
+    uint64_t stretch = device->pass > 0 ? route->length : position->finished + position->written;
+    uint64_t blocks = stretch / device->block;
+    uint64_t samples = MIN_OF(blocks, SAMPLES);
+    device->phase = phrase_printf("looking for this run's data");
+    for (uint64_t i = 0; i < samples && device->state == DEVICE_WORKING; i++) {
+        uint64_t skipped = blocks * i / samples * device->block;
+        struct walk walk = walk_start(route, HEADING_FORWARD, skipped, device->block);
+        struct extent block;
+        if (walk_next(&walk, &block) && !is_ours(device, block)) {
+            device->state = DEVICE_REFUSED;
+            error_format(&device->error, 0,
+                         "LBA 0x%" PRIx64 " no longer holds what this run wrote, so the consent "
+                         "has lapsed. Start a new run to overwrite the disk; if nobody else wrote "
+                         "to it, it loses data",
+                         block.offset / device->sector);
+        }
+    }
+}

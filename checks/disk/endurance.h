@@ -1,0 +1,37 @@
+/*
+ * Watches sustained random writes for the collapse of a shingled disk whose cache is full. An SSD
+ * slows down too, but stays far faster than any hard disk. Start from endurance_open(). Pure.
+ */
+#ifndef CHECKS_DISK_ENDURANCE_H
+#define CHECKS_DISK_ENDURANCE_H
+
+#include "checks/disk/traffic.h"
+
+#define ENDURANCE_POINTS 200U
+
+enum endurance_state {
+    ENDURANCE_SOUND,
+    ENDURANCE_ALWAYS_SLOW, /* under the floor, and never much faster */
+    ENDURANCE_COLLAPSED,
+};
+
+struct endurance {
+    double floor;    /* the rate of the slowest conventional hard disk */
+    double patience; /* how long the rate may stay under it */
+    struct pace total, window;
+    double best_rate; /* of any window */
+    struct pace slow; /* the latest windows in a row that were under the floor */
+    unsigned slow_windows;
+
+    /* Rate over time. When it is full, neighbours are merged. */
+    struct pace points[ENDURANCE_POINTS];
+    size_t point_count;
+    double point_seconds;
+};
+
+void endurance_open(struct endurance *endurance, uint64_t block, double patience);
+/* A completed write, and the time since the one before it. */
+enum endurance_state endurance_add(struct endurance *endurance, uint64_t bytes, double seconds);
+void endurance_measure_curve(const struct endurance *endurance, struct step *step);
+
+#endif

@@ -1,0 +1,95 @@
+#include "checks/disk/rates.h"
+
+#include <math.h>
+
+#include "checks/disk/carry.h"
+#include "checks/disk/stall.h"
+
+#define AUTO_FLOOR 10e6
+#define AUTO_SECONDS 60.0
+#define AUTO_BLOCK (128 * KIB)
+#define EARLY_SECONDS 600.0
+#define WARNED "slow_writes"
+
+static json_t *rate_details(double rate, double floor)
+{
+    json_t *details = json_object();
+    put_real(details, "bytes_per_second", round(rate));
+    put_real(details, "limit_bytes_per_second", round(floor));
+    return details;
+}
+
+static bool is_under(const struct traffic *traffic, double floor)
+{
+    return isfinite(floor) && pace_rate(traffic->total) < floor;
+}
+
+static void judge_floor(struct device *device, const struct traffic *traffic, double given)
+{
+    bool auto_applies = !disk_is_shuffled(device->config) && device->block >= AUTO_BLOCK &&
+                        traffic->total.seconds >= AUTO_SECONDS;
+    double floor = given == 0 && auto_applies ? AUTO_FLOOR : given;
+    if (!is_under(traffic, floor)) {
+        return;
+    }
+    double rate = pace_rate(traffic->total);
+    struct finding finding = timing_finding(device, DISK_TOO_SLOW, rate_details(rate, floor));
+    put_text(finding.details, "operation", traffic->name);
+    finding.only_warn |= given == 0;
+    step_finding(device->step, finding, "%ss ran at %s; the floor is %s", traffic->name,
+                 format_rate(rate).text, format_rate(floor).text);
+}
+
+void rates_judge(struct device *device)
+{
+    if (device->state == DEVICE_WORKING) {
+        judge_floor(device, &device->reads, device->config->min_read_rate);
+        judge_floor(device, &device->writes, device->config->min_write_rate);
+    }
+}
+
+static bool is_hopeless(const struct traffic *traffic, double floor)
+{
+    /* The rest of the surface may be up to 2.5 times faster than what was seen of it. */
+    return traffic->total.seconds >= EARLY_SECONDS && is_under(traffic, floor / 2.5);
+}
+
+void rates_watch(struct device *device)
+{
+    if (device->state == DEVICE_WORKING && timing_excuse(device) == NULL &&
+        (is_hopeless(&device->reads, device->config->min_read_rate) ||
+         is_hopeless(&device->writes, device->config->min_write_rate))) {
+        rates_judge(device);
+        device_give_up(device, "the disk is far too slow");
+    }
+}
+
+void rates_watch_write(struct device *device, uint64_t bytes, double seconds)
+{
+    struct endurance *endurance = &device->endurance;
+    enum endurance_state state = endurance_add(endurance, bytes, seconds);
+    bool fails = state == ENDURANCE_COLLAPSED && timing_excuse(device) == NULL;
+    if (state == ENDURANCE_SOUND || (!fails && carry_load(device->step, WARNED) != NULL)) {
+        return;
+    }
+    double rate = pace_rate(endurance->slow);
+    struct finding finding =
+        timing_finding(device, DISK_WRITE_COLLAPSE, rate_details(rate, endurance->floor));
+    put_real(finding.details, "best_bytes_per_second", round(endurance->best_rate));
+    finding.only_warn = !fails;
+    struct phrase course =
+        state == ENDURANCE_COLLAPSED
+            ? phrase_printf("fell from %s after %s, and ran",
+                            format_rate(endurance->best_rate).text,
+                            format_capacity(endurance->total.bytes - endurance->slow.bytes).text)
+            : phrase_printf("were never fast, and ran");
+    step_finding(device->step, finding,
+                 "random writes %s at %s for %s; any conventional hard disk keeps up %s",
+                 course.text, format_rate(rate).text, format_duration(endurance->slow.seconds).text,
+                 format_rate(endurance->floor).text);
+    if (fails) {
+        device_give_up(device, "its writes have collapsed");
+    } else {
+        carry_store(device->step, WARNED, json_true());
+    }
+}
