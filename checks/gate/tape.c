@@ -6,9 +6,9 @@
 #include "lib/clock.h"
 #include "lib/os/process.h"
 
-/* The cartridge that the probe saw, and whether this run has begun to write on it. */
+/* The cartridge that the probe saw, and whether this run's stamps are known to be on it. */
 #define MEMORY_CARTRIDGE "tape_cartridge"
-#define MEMORY_WRITTEN "tape_written"
+#define MEMORY_STAMPED "tape_stamped"
 
 /* Device managers open a drive for a moment; a drive takes up to two minutes to load. */
 #define BUSY_WAIT_SECONDS 3.0
@@ -102,18 +102,21 @@ static enum outcome check_contents(struct step *step, const struct tape_status *
 {
     const struct target *target = step_target(step);
     const json_t *seen = step_recall(step, MEMORY_CARTRIDGE);
-    bool written = step_recall(step, MEMORY_WRITTEN) != NULL;
     struct stamp own = step_stamp(step, 0, 0);
-    if (written && (contents->holding != TAPE_HOLDS_STAMPS || contents->stamp.run != own.run ||
-                    contents->stamp.device != own.device)) {
+    bool same_serial = text_equal(get_text(seen, "serial"), status->cartridge);
+    if (seen != NULL && same_serial && contents->holding == TAPE_HOLDS_STAMPS &&
+        contents->stamp.run == own.run && contents->stamp.device == own.device) {
+        return OUTCOME_DONE;
+    }
+    /* Until then, a worker that died before its first write has left the cartridge as it was. */
+    if (json_is_true(step_recall(step, MEMORY_STAMPED))) {
         return step_ends(OUTCOME_REFUSED, error,
                          "the cartridge in %s no longer holds just what this run wrote, so consent "
                          "does not cover it; start a new run",
                          target->path);
     }
-    if (seen != NULL && !written &&
-        !(text_equal(get_text(seen, "fingerprint"), contents->fingerprint) &&
-          text_equal(get_text(seen, "serial"), status->cartridge))) {
+    if (seen != NULL &&
+        !(same_serial && text_equal(get_text(seen, "fingerprint"), contents->fingerprint))) {
         return step_ends(OUTCOME_REFUSED, error,
                          "the cartridge in %s was changed or written to after the run began, so "
                          "consent does not cover it; start a new run",
@@ -158,7 +161,14 @@ static enum outcome begin_writing(struct step *step, struct tape *drive, struct 
     if (os_tape_rewind(drive, error) != TAPE_OK) {
         return OUTCOME_INCOMPLETE;
     }
-    return remember(step, MEMORY_WRITTEN, json_true(), error);
+    bool stamped = json_is_true(step_recall(step, MEMORY_STAMPED));
+    return remember(step, MEMORY_STAMPED, json_boolean(stamped), error); /* the intent */
+}
+
+bool gate_tape_stamped(struct step *step, struct error *error)
+{
+    return json_is_true(step_recall(step, MEMORY_STAMPED)) ||
+           remember(step, MEMORY_STAMPED, json_true(), error) == OUTCOME_DONE;
 }
 
 static enum outcome inspect(struct step *step, enum tape_access access,

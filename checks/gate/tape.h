@@ -21,9 +21,13 @@ enum outcome gate_probe_tape(struct step *step, struct tape_status *status, stru
 
 /*
  * Opens the step's drive for writing, rewound, if it holds the cartridge that the probe saw, and
- * journals the intent. A writer must start every file with step_stamp() data: from then on the gate
- * admits this run only to a cartridge that holds its stamps and nothing else.
+ * journals the intent. A writer must start every file with step_stamp() data.
  */
 enum outcome gate_open_tape(struct step *step, struct open_tape *tape, struct error *error);
+/*
+ * Call it once the first file is safely on the tape: from then on the gate admits this run only to
+ * a cartridge that holds its stamps and nothing else. Write no more if it returns false.
+ */
+bool gate_tape_stamped(struct step *step, struct error *error);
 
 #endif

@@ -53,6 +53,14 @@ static enum tape_result look_at_file(struct survey *survey, struct error *error)
                                                          : os_tape_skip_file(survey->drive, error);
 }
 
+/* A drive that loses power while it writes leaves no end mark, and nothing can be appended. */
+static bool is_unfinished_test(const struct survey *survey)
+{
+    uint16_t code = os_tape_sense(survey->drive).code;
+    return survey->contents->holding == TAPE_HOLDS_STAMPS &&
+           (code == SENSE_CODE_END_OF_DATA_NOT_FOUND || code == SENSE_CODE_ENTITY_NOT_FOUND);
+}
+
 bool tape_contents_read(struct step *step, struct tape *drive, struct tape_contents *contents,
                         struct error *error)
 {
@@ -74,7 +82,7 @@ bool tape_contents_read(struct step *step, struct tape *drive, struct tape_conte
         }
     }
     free(survey.block);
-    if (result == TAPE_IO_ERROR) {
+    if (result == TAPE_IO_ERROR && !is_unfinished_test(&survey)) {
         contents->holding = TAPE_HOLDS_OTHER;
         TEXT_FORMAT(contents->description, "something that the drive cannot read (%s)",
                     error->message);

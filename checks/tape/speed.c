@@ -1,6 +1,8 @@
 #include "checks/tape/speed.h"
 
-#include "checks/tape/findings.h"
+#include <inttypes.h>
+
+#include "checks/tape/logs.h"
 #include "checks/tape/lto.h"
 #include "lib/units.h"
 
@@ -8,25 +10,50 @@
 #define STREAMING_BLOCK_BYTES (64 * KIB)
 /* And it may spend this long on starting and stopping the tape. */
 #define START_STOP_SECONDS 5.0
+/* It also stops for a few seconds at each end of the tape, but only every minute or two. */
+#define SHOE_SHINING_STALLS 3U
+#define SHOE_SHINING_SHARE 0.25
+#define GAP_FACTOR 2.0
 
 static const struct wording {
-    const char *name, *verb, *aspect;
+    const char *name, *verb, *aspect, *advice;
 } wordings[] = {
-    [TAPE_WRITING] = {"write", "wrote", "tape write speed"},
-    [TAPE_READING] = {"read", "read", "tape read speed"},
+    [TAPE_WRITING] = {"write", "wrote", "tape write speed",
+                      "No block size cures this, and reading shows that the cable can carry more. "
+                      "If the system, the controller or its driver changed lately, go back or try "
+                      "another controller. Otherwise clean the drive and try a new cartridge; if "
+                      "it stays slow on another machine too, have the drive repaired."},
+    [TAPE_READING] = {"read", "read", "tape read speed",
+                      "Writing shows that the cable can carry more, so the drive probably has to "
+                      "read again and again. Clean it and try a new cartridge; if it stays slow, "
+                      "have it repaired."},
 };
+
+static const char too_brief[] =
+    "the sample was too short to tell a slow drive from the time that it takes to start";
 
 struct rate_floor {
     double rate;                             /* 0 if there is none */
     const struct lto_generation *generation; /* NULL if the profile gave the rate */
 };
 
-static struct rate_floor floor_of(const struct tape_config *config, uint8_t density,
+static struct rate_floor floor_of(const struct step *step, uint8_t density,
                                   enum tape_direction direction)
 {
+    const struct tape_config *config = step_config(step);
     double given = direction == TAPE_WRITING ? config->min_write_rate : config->min_read_rate;
     const struct lto_generation *generation = given > 0 ? NULL : lto_generation_of(density);
     return (struct rate_floor){generation != NULL ? generation->floor_rate : given, generation};
+}
+
+double tape_floor(const struct tape_session *session, enum tape_direction direction)
+{
+    return floor_of(session->step, session->tape.status.density, direction).rate;
+}
+
+static bool is_better(struct tape_transfer a, struct tape_transfer b)
+{
+    return a.paused != b.paused ? b.paused : tape_rate(a) > tape_rate(b);
 }
 
 const struct tape_sample *tape_best_sample(const struct tape_samples *samples,
@@ -35,9 +62,8 @@ const struct tape_sample *tape_best_sample(const struct tape_samples *samples,
     const struct tape_sample *best = NULL;
     for (size_t i = 0; i < samples->count; i++) {
         const struct tape_sample *sample = &samples->items[i];
-        if (sample->end == TAPE_SAMPLE_VERIFIED &&
-            (best == NULL ||
-             tape_rate(sample->moved[direction]) > tape_rate(best->moved[direction]))) {
+        if (sample->end == TAPE_END_VERIFIED &&
+            (best == NULL || is_better(sample->moved[direction], best->moved[direction]))) {
             best = sample;
         }
     }
@@ -47,7 +73,7 @@ const struct tape_sample *tape_best_sample(const struct tape_samples *samples,
 void tape_list_missing_floors(struct step *step, uint8_t density)
 {
     for (enum tape_direction direction = 0; direction < TAPE_DIRECTIONS; direction++) {
-        if (floor_of(step_config(step), density, direction).rate <= 0) {
+        if (floor_of(step, density, direction).rate <= 0) {
             step_not_tested(step, wordings[direction].aspect,
                             "no usual rate is known for density 0x%02x; set min_%s_rate", density,
                             wordings[direction].name);
@@ -55,71 +81,166 @@ void tape_list_missing_floors(struct step *step, uint8_t density)
     }
 }
 
-/* Why a rate below the floor may not be the hardware's fault; NULL if it is. */
-static const char *doubt_about(const struct tape_samples *samples, struct tape_transfer best,
-                               struct rate_floor least)
+/* Why being below `rate` may not be the hardware's fault; NULL if it is. */
+static const char *doubt_about(const struct tape_samples *samples, enum tape_direction direction,
+                               double rate, bool is_exact)
 {
-    double excess_seconds = best.seconds - (double)best.bytes / least.rate;
+    bool has_large_blocks = false;
+    for (size_t i = 0; i < samples->count; i++) {
+        const struct tape_sample *sample = &samples->items[i];
+        if (sample->end == TAPE_END_VERIFIED && sample->moved[direction].paused) {
+            return "the test was paused";
+        }
+        has_large_blocks |=
+            sample->end == TAPE_END_VERIFIED && sample->block_bytes >= STREAMING_BLOCK_BYTES;
+    }
+    struct tape_transfer best = tape_best_sample(samples, direction)->moved[direction];
+    double excess_seconds = best.seconds - (double)best.bytes / rate;
     if (excess_seconds <= best.own_seconds) {
         return "this machine was too busy to keep up with the drive";
     }
-    if (least.generation == NULL) {
+    if (is_exact) {
         return NULL;
     }
-    if (excess_seconds <= best.own_seconds + START_STOP_SECONDS) {
-        return "the sample was too short to tell a slow drive from the time that it takes to start";
+    if (!has_large_blocks) {
+        return "healthy drives are slow too with blocks under 64 KiB, and no larger one was tested";
     }
-    for (size_t i = 0; i < samples->count; i++) {
-        if (samples->items[i].end == TAPE_SAMPLE_VERIFIED &&
-            samples->items[i].block_bytes >= STREAMING_BLOCK_BYTES) {
-            return NULL;
+    return excess_seconds <= best.own_seconds + START_STOP_SECONDS * (double)best.files ? too_brief
+                                                                                        : NULL;
+}
+
+static double best_rate(const struct tape_samples *samples, enum tape_direction direction)
+{
+    return tape_rate(tape_best_sample(samples, direction)->moved[direction]);
+}
+
+const struct tape_sample *tape_too_brief_sample(const struct tape_session *session,
+                                                const struct tape_samples *samples)
+{
+    for (enum tape_direction direction = 0; direction < TAPE_DIRECTIONS; direction++) {
+        struct rate_floor least = floor_of(session->step, session->tape.status.density, direction);
+        if (best_rate(samples, direction) < least.rate &&
+            doubt_about(samples, direction, least.rate, least.generation == NULL) == too_brief) {
+            return tape_best_sample(samples, direction);
         }
     }
-    return "healthy drives are slow too with blocks under 64 KiB, and no larger one was tested";
+    return NULL;
 }
 
-static void report_too_slow(struct step *step, const struct tape_sample *best,
-                            enum tape_direction direction, struct rate_floor least,
-                            const char *when)
+/* What the findings about one direction share. */
+struct judging {
+    struct tape_session *session;
+    const struct tape_samples *samples;
+    enum tape_direction direction, other;
+    const struct tape_sample *best;
+    double rate, other_rate;
+    const char *when;
+};
+
+static struct finding finding_about(const struct judging *judging, enum tape_finding which)
 {
-    double rate = tape_rate(best->moved[direction]);
     json_t *details = json_object();
-    put_text(details, "direction", wordings[direction].name);
-    put_count(details, "block_size_bytes", best->block_bytes);
-    put_real(details, "rate_bytes_per_second", rate);
-    put_real(details, "floor_bytes_per_second", least.rate);
+    put_text(details, "direction", wordings[judging->direction].name);
+    put_count(details, "block_size_bytes", judging->best->block_bytes);
+    put_real(details, "rate_bytes_per_second", judging->rate);
+    return tape_finding(which, details);
+}
+
+static void report_too_slow(const struct judging *judging, struct rate_floor least)
+{
+    const struct wording *words = &wordings[judging->direction];
+    struct finding finding = finding_about(judging, TAPE_FINDING_TOO_SLOW);
+    put_real(finding.details, "floor_bytes_per_second", least.rate);
+    finding.advice = judging->other_rate >= least.rate ? words->advice : NULL;
     struct phrase source = least.generation == NULL
-                               ? phrase_printf("set by min_%s_rate", wordings[direction].name)
+                               ? phrase_printf("set by min_%s_rate", words->name)
                                : phrase_printf("and %s usually runs at %s", least.generation->name,
                                                format_rate(least.generation->usual_rate).text);
-    step_finding(step, tape_finding(TAPE_FINDING_TOO_SLOW, details),
-                 "the drive %s only %s %s (%s blocks); the floor is %s, %s",
-                 wordings[direction].verb, format_rate(rate).text, when,
-                 format_size(best->block_bytes).text, format_rate(least.rate).text, source.text);
+    tape_report(judging->session, tape_logs_suspect(judging->session), finding,
+                "the drive %s only %s %s (%s blocks); the floor is %s, %s", words->verb,
+                format_rate(judging->rate).text, judging->when,
+                format_size(judging->best->block_bytes).text, format_rate(least.rate).text,
+                source.text);
 }
 
-enum tape_speed tape_judge_speed(struct step *step, uint8_t density,
-                                 const struct tape_samples *samples, const char *when)
+static enum tape_speed judge_floor(const struct judging *judging)
+{
+    struct step *step = judging->session->step;
+    enum tape_direction direction = judging->direction;
+    struct rate_floor least = floor_of(step, judging->session->tape.status.density, direction);
+    bool paused = judging->best->moved[direction].paused;
+    if (least.rate <= 0 || (judging->rate >= least.rate && !paused)) {
+        return TAPE_SPEED_NOT_FAULTED;
+    }
+    bool is_given = least.generation == NULL;
+    const char *doubt = doubt_about(judging->samples, direction, least.rate, is_given);
+    if (doubt == NULL) {
+        report_too_slow(judging, least);
+        return TAPE_SPEED_TOO_SLOW;
+    }
+    step_not_tested(
+        step, wordings[direction].aspect, "%s %s says nothing against the floor of %s: %s",
+        format_rate(judging->rate).text, judging->when, format_rate(least.rate).text, doubt);
+    return is_given ? TAPE_SPEED_UNPROVEN : TAPE_SPEED_NOT_FAULTED;
+}
+
+static void judge_stalls(const struct judging *judging)
+{
+    struct tape_transfer moved = judging->best->moved[judging->direction];
+    /* A drive whose every block takes a second is slow, but steady. */
+    bool is_steady = 2 * moved.stalls > moved.bytes / judging->best->block_bytes;
+    if (moved.paused || is_steady || moved.stalls < SHOE_SHINING_STALLS ||
+        moved.stall_seconds < SHOE_SHINING_SHARE * moved.seconds ||
+        judging->best->block_bytes < STREAMING_BLOCK_BYTES ||
+        tape_was_reported(judging->session, TAPE_FINDING_SHOE_SHINING)) {
+        return;
+    }
+    tape_report(judging->session, tape_logs_suspect(judging->session),
+                finding_about(judging, TAPE_FINDING_SHOE_SHINING),
+                "the drive stopped %" PRIu64 " times as it %s %s blocks, for %.0f%% of %s; "
+                "the limit is %.0f%%",
+                moved.stalls, wordings[judging->direction].verb,
+                format_size(judging->best->block_bytes).text,
+                100 * moved.stall_seconds / moved.seconds, format_duration(moved.seconds).text,
+                100 * SHOE_SHINING_SHARE);
+}
+
+static void judge_gap(const struct judging *judging)
+{
+    double least = judging->other_rate / GAP_FACTOR;
+    if (judging->rate >= least ||
+        tape_best_sample(judging->samples, judging->other)->moved[judging->other].paused ||
+        doubt_about(judging->samples, judging->direction, least, false) != NULL ||
+        tape_was_reported(judging->session, TAPE_FINDING_RATE_GAP)) {
+        return;
+    }
+    double factor = judging->other_rate / judging->rate;
+    tape_report(judging->session, TAPE_SUSPECT_NONE, finding_about(judging, TAPE_FINDING_RATE_GAP),
+                "the drive %s at %s, %.*f times as fast as it %s", wordings[judging->other].verb,
+                format_rate(judging->other_rate).text, factor < 10, factor,
+                wordings[judging->direction].verb);
+}
+
+enum tape_speed tape_judge_speed(struct tape_session *session, const struct tape_samples *samples,
+                                 const char *when)
 {
     enum tape_speed speed = TAPE_SPEED_NOT_FAULTED;
     for (enum tape_direction direction = 0; direction < TAPE_DIRECTIONS; direction++) {
-        struct rate_floor least = floor_of(step_config(step), density, direction);
-        const struct tape_sample *best = tape_best_sample(samples, direction);
-        double rate = tape_rate(best->moved[direction]);
-        if (rate >= least.rate) {
-            continue;
-        }
-        const char *doubt = doubt_about(samples, best->moved[direction], least);
-        if (doubt == NULL) {
-            report_too_slow(step, best, direction, least, when);
-            speed = TAPE_SPEED_TOO_SLOW;
-            continue;
-        }
-        step_not_tested(step, wordings[direction].aspect, "%s %s is below the floor of %s, but %s",
-                        format_rate(rate).text, when, format_rate(least.rate).text, doubt);
-        if (least.generation == NULL) {
-            speed = MAX_OF(speed, TAPE_SPEED_UNPROVEN);
-        }
+        enum tape_direction other = direction == TAPE_WRITING ? TAPE_READING : TAPE_WRITING;
+        struct judging judging = {
+            .session = session,
+            .samples = samples,
+            .direction = direction,
+            .other = other,
+            .best = tape_best_sample(samples, direction),
+            .rate = best_rate(samples, direction),
+            .other_rate = best_rate(samples, other),
+            .when = when,
+        };
+        enum tape_speed judged = judge_floor(&judging);
+        speed = MAX_OF(speed, judged);
+        judge_stalls(&judging);
+        judge_gap(&judging);
     }
     return speed;
 }

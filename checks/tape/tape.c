@@ -1,15 +1,15 @@
 #include <math.h>
 
-#include "checks/tape/findings.h"
-#include "checks/tape/lto.h"
+#include "checks/tape/logs.h"
+#include "checks/tape/results.h"
+#include "checks/tape/speed.h"
+#include "checks/tape/stream.h"
 #include "checks/tape/sweep.h"
-#include "lib/clock.h"
-#include "lib/units.h"
 
-#define SHORTEST_JUDGED_STREAM_SECONDS 60.0
 /* For the estimate alone. */
 #define ASSUMED_RATE 140e6
 #define ASSUMED_REWINDS_SECONDS 30.0
+#define ASSUMED_WHOLE_TAPE_SECONDS (5 * 3600.0)
 
 static const struct option_spec tape_options[] = {
     OPTION_SIZES(struct tape_config, block_sizes,
@@ -20,6 +20,10 @@ static const struct option_spec tape_options[] = {
                 .help = "Most data written at each block size", .min = "512B"),
     OPTION_DURATION(struct tape_config, time_per_size, "20s",
                     .help = "Longest time spent writing at each block size", .min = "100ms"),
+    OPTION_DURATION(
+        struct tape_config, stream, "auto", .zero = "auto", .unlimited = "end", .min = "100ms",
+        .help = "Longest time that a round of the long mode writes; end fills the tape. "
+                "auto is 30 minutes in a timed stage, and no long mode otherwise"),
     OPTION_RATE(struct tape_config, min_write_rate, "auto", .zero = "auto",
                 .help = "Slowest write rate that passes, at the best block size; auto goes by the "
                         "cartridge's LTO generation"),
@@ -37,8 +41,10 @@ static void plan(const void *options, const struct target *target, double durati
     size_t count = config->block_sizes.count;
     result->writes = true;
     result->seconds = (double)count * (2 * writing + ASSUMED_REWINDS_SECONDS);
+    result->seconds += 2 * (isinf(config->stream) ? ASSUMED_WHOLE_TAPE_SECONDS : config->stream);
     TEXT_FORMAT(result->note, "overwrites the loaded cartridge at %zu block size%s%s", count,
-                count == 1 ? "" : "s", duration > 0 ? ", then streams at the best one" : "");
+                count == 1 ? "" : "s",
+                duration > 0 || config->stream > 0 ? ", then streams at the best one" : "");
 }
 
 static enum outcome probe(struct step *step, struct error *error)
@@ -51,48 +57,36 @@ static enum outcome probe(struct step *step, struct error *error)
     return outcome;
 }
 
-static void report_drive(struct step *step, const struct tape_status *status)
+static bool sweep_and_stream(struct tape_session *session, struct error *error)
 {
-    const struct lto_generation *generation = lto_generation_of(status->density);
-    step_measure_text(step, "density", phrase_printf("0x%02x", status->density).text);
-    if (generation != NULL) {
-        step_measure_text(step, "generation", generation->name);
-    }
-    if (status->cartridge[0] != '\0') {
-        step_measure_text(step, "cartridge", status->cartridge);
-    }
-    if (status->max_block_bytes > 0) {
-        step_measure_count(step, "drive_max_block_bytes", status->max_block_bytes);
-    }
-    tape_list_missing_floors(step, status->density);
+    const struct tape_state *state = &session->state;
+    return (state->phase != TAPE_PHASE_SWEEP || tape_sweep(session, error)) &&
+           (state->phase != TAPE_PHASE_STREAM || tape_stream(session, error));
 }
 
 static enum outcome exercise(struct tape_session *session, struct error *error)
 {
-    struct step *step = session->step;
-    uint8_t density = session->tape.status.density;
-    struct tape_samples sweep = {0};
-    enum tape_speed speed = TAPE_SPEED_NOT_FAULTED;
-    enum tape_sample_end end = tape_sweep(session, &sweep, error);
-    if (end == TAPE_SAMPLE_VERIFIED) {
-        speed = tape_judge_speed(step, density, &sweep, "at its best");
+    tape_logs_read(session, TAPE_LOGS_BEFORE);
+    /* Before the block mode is changed, so that a resumed step can still restore it. */
+    if (!tape_session_save(session, error)) {
+        return OUTCOME_INCOMPLETE;
     }
-    if (end == TAPE_SAMPLE_VERIFIED && speed != TAPE_SPEED_TOO_SLOW && step_goes_on(step)) {
-        struct tape_samples stream = {.count = 1};
-        end = tape_stream(session, tape_best_sample(&sweep, TAPE_WRITING), stream.items, error);
-        /* A few seconds left over from the sweep would time little but the starts and stops. */
-        if (end == TAPE_SAMPLE_VERIFIED &&
-            stream.items[0].moved[TAPE_WRITING].seconds >= SHORTEST_JUDGED_STREAM_SECONDS) {
-            enum tape_speed streaming = tape_judge_speed(step, density, &stream, "while streaming");
-            speed = MIN_OF(speed, streaming); /* either can show that a given floor is reached */
-        }
+    /* Even if it is the mode already: a driver may apply its own default at the first write. */
+    if (!os_tape_set_fixed_block(session->tape.drive, 0, error)) {
+        error_prefix(error, "the test needs variable-length blocks");
+        return OUTCOME_INCOMPLETE;
     }
-    if (end == TAPE_SAMPLE_VERIFIED && speed == TAPE_SPEED_UNPROVEN) {
+    bool done = sweep_and_stream(session, error);
+    tape_logs_read(session, TAPE_LOGS_AT_END);
+    if (!tape_session_save(session, error) || !done) {
+        return OUTCOME_INCOMPLETE;
+    }
+    if (session->state.speed == TAPE_SPEED_UNPROVEN) {
         return step_ends(OUTCOME_INCOMPLETE, error,
-                         "this machine was too busy to show that the drive reaches the given rate");
+                         "this machine was too busy, or paused too often, to show that the drive "
+                         "reaches the given rate");
     }
-    return end == TAPE_SAMPLE_VERIFIED || end == TAPE_SAMPLE_FAULT ? OUTCOME_DONE
-                                                                   : OUTCOME_INCOMPLETE;
+    return OUTCOME_DONE;
 }
 
 /* Restores the block mode, and closes. An earlier reason for the outcome stands. */
@@ -100,7 +94,7 @@ static enum outcome release(const struct tape_session *session, enum outcome out
                             struct error *error)
 {
     const struct open_tape *tape = &session->tape;
-    uint32_t fixed = tape->status.fixed_block_bytes;
+    uint32_t fixed = session->state.fixed_block_bytes;
     struct error problem;
     if (fixed != 0 && !os_tape_set_fixed_block(tape->drive, fixed, &problem) &&
         outcome == OUTCOME_DONE) {
@@ -109,7 +103,7 @@ static enum outcome release(const struct tape_session *session, enum outcome out
     }
     enum tape_result closed = os_tape_close(tape->drive, &problem);
     /* Whatever cut the step short, such as a cartridge taken out, may fail the close as well. */
-    if (closed == TAPE_OK || outcome != OUTCOME_DONE) {
+    if (closed == TAPE_OK || outcome != OUTCOME_DONE || session->state.faults > 0) {
         return outcome;
     }
     if (closed != TAPE_IO_ERROR) {
@@ -126,22 +120,14 @@ static enum outcome run(struct step *step, struct error *error)
     if (outcome != OUTCOME_DONE) {
         return outcome;
     }
-    report_drive(step, &session.tape.status);
-    /* Even if it is the mode already: a driver may apply a default of its own at the first write.
-     */
-    if (os_tape_set_fixed_block(session.tape.drive, 0, error)) {
-        session.started = clock_seconds();
-        outcome = exercise(&session, error);
-    } else {
-        error_prefix(error, "the test needs variable-length blocks");
-        outcome = OUTCOME_INCOMPLETE;
-    }
-    return release(&session, outcome, error);
+    tape_session_begin(&session);
+    tape_show_drive(&session);
+    return release(&session, exercise(&session, error), error);
 }
 
 const struct check tape_check = {
     .name = "tape",
-    .summary = "Write, verify and time a tape over a sweep of block sizes",
+    .summary = "Write, verify and time a tape over a sweep of block sizes, then stream",
     .subject = "tape drives",
     .target = TARGET_TAPE,
     .load = true,

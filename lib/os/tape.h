@@ -2,6 +2,7 @@
 #ifndef LIB_OS_TAPE_H
 #define LIB_OS_TAPE_H
 
+#include "lib/sense.h"
 #include "lib/target.h"
 
 struct tape;
@@ -23,14 +24,29 @@ struct tape_position {
     uint32_t block; /* within the file */
 };
 
+/* Each of these bounds the size of a block. */
+enum tape_limit {
+    TAPE_LIMIT_DRIVE,
+    TAPE_LIMIT_CONTROLLER,
+    TAPE_LIMIT_DRIVER,
+    TAPE_LIMITS,
+};
+
+enum tape_compression {
+    TAPE_COMPRESSION_UNKNOWN,
+    TAPE_COMPRESSION_OFF,
+    TAPE_COMPRESSION_ON,
+};
+
 /* All but `medium` needs a loaded cartridge. */
 struct tape_status {
     enum tape_medium medium;
     bool write_protected;
     uint8_t density;            /* the SCSI code: it describes the cartridge, not the drive */
     uint32_t fixed_block_bytes; /* 0 in variable-block mode */
-    uint32_t min_block_bytes;   /* the drive's own limits; 0 where it does not tell */
-    uint32_t max_block_bytes;
+    uint32_t min_block_bytes;   /* the drive's; like the next, 0 where it is not known */
+    uint64_t max_block_bytes[TAPE_LIMITS];
+    enum tape_compression compression;
     char cartridge[40]; /* the serial in its memory chip, or "" */
     struct tape_position position;
 };
@@ -71,6 +87,15 @@ enum tape_result os_tape_rewind(struct tape *tape, struct error *error);
 /* An unknown position stands for the end of the data, where a writer destroys nothing. */
 enum tape_result os_tape_go_to(struct tape *tape, struct tape_position position,
                                struct error *error);
+/* Moves towards the start of the tape, within one file. */
+enum tape_result os_tape_back_blocks(struct tape *tape, uint32_t count, struct error *error);
+
+/* Who refused, from the `error` of a TAPE_SIZE_REFUSED. */
+enum tape_limit os_tape_refuser(const struct error *error);
+/* The drive's reason for the last TAPE_IO_ERROR; its key is SENSE_NONE if none was given. */
+struct sense os_tape_sense(const struct tape *tape);
+/* Appends a SCSI log page, with its header. Reading TapeAlert clears it. */
+bool os_tape_log_page(struct tape *tape, uint8_t page, struct buffer *bytes, struct error *error);
 
 /*
  * For a look at an unknown cartridge: these work in any block mode, and tell blank tape from

@@ -11,9 +11,9 @@ BRIEF = {"check": "tape", "block_sizes": "64KiB", "bytes_per_size": "256KiB"}
 PROFILES = {
     "defaults": [{"steps": [{"check": "tape"}]}],
     "brief": [{"steps": [BRIEF]}],
-    "twice": [{"steps": [BRIEF]}, {"duration": "5s", "steps": [BRIEF]}],
+    "twice": [{"steps": [BRIEF]}, {"steps": [{**BRIEF, "stream": "end"}]}],
     "endless": [{"duration": "1h", "steps": [BRIEF]}],
-    "full": [{"steps": [{"check": "tape", "block_sizes": "4KiB"}]}],
+    "full": [{"steps": [{"check": "tape", "block_sizes": "16KiB"}]}],
 }
 
 SCENARIOS = r"""
@@ -68,7 +68,13 @@ SCENARIOS = r"""
     record after_stop drive_state
     set_block 0
 
-    attempt again brief --destroy TAPE1
+    writes=$(counter write_cnt)
+    qualify run full.yaml --out killed --destroy TAPE1 >killed.log 2>&1 &
+    while ! has_grown write_cnt $((writes + 8)) && kill -0 $!; do sleep 0.02; done
+    kill -KILL $!
+    wait $! || true
+    record killed qualify resume killed
+
     mt -f "$tape" fsf 2
     seq 5000 | dd of="$tape" bs=10240 status=none
     watched appended brief --destroy TAPE1
@@ -113,14 +119,17 @@ def test_the_default_sweep_passes_on_a_blank_tape_and_finds_the_limit(boot):
     measurements = run.step("tape")["measurements"]
     assert measurements["bytes_read"] == measurements["bytes_written"] > 8 * MiB
     assert measurements["largest_verified_block_bytes"] == MiB
-    assert run.codes("info") == {"tape.block_limit"}
-    assert "tape write speed" in run.not_tested
+    assert "the drive takes at most 1 MiB" in run.findings("tape.block_limit")[0]["message"]
+    assert measurements["driver_max_block_bytes"] >= 16 * MiB
+    assert "tape write speed" in run.not_tested and "TapeAlert" in run.not_tested
 
 
-def test_a_later_step_knows_the_cartridge_and_streams(boot):
+def test_a_later_step_knows_the_cartridge_and_streams_to_its_end(boot):
     run = run_of(boot, "twice")
     assert run.status == 0, run
-    assert run.steps("tape")[1]["measurements"]["bytes_read"] >= 256 * 1024
+    measurements = run.steps("tape")[1]["measurements"]
+    assert measurements["bytes_read"] > measurements["tape_length_bytes"] - 1024 > MiB
+    assert measurements["positionings"] >= 2
 
 
 def test_the_block_mode_is_restored_also_at_a_stop(boot):
@@ -129,8 +138,8 @@ def test_the_block_mode_is_restored_also_at_a_stop(boot):
     assert boot["after_stop"].stdout.startswith("1024 ")
 
 
-@pytest.mark.parametrize("name", ["again", "overwritten"])
-def test_consent_admits_an_earlier_test_and_the_second_one_any_data(boot, name):
+@pytest.mark.parametrize("name", ["killed", "overwritten"])
+def test_consent_admits_a_resumed_test_and_the_second_one_any_data(boot, name):
     assert boot[name].status == 0, boot[name].output
 
 
@@ -154,10 +163,13 @@ def test_a_refused_cartridge_is_left_where_it_was(boot):
     assert boot["before_foreign"].stdout == boot["after_foreign"].stdout == "0 1 0"
 
 
-@pytest.mark.parametrize("name, code", [("corrupt", "tape.corrupt"),
-                                        ("unreadable", "tape.io_error")])
-def test_a_damaged_cartridge_fails_and_names_the_drive(boot, name, code):
+@pytest.mark.parametrize("name, code, part, words", [
+    ("corrupt", "tape.corrupt", "TAPE1", "16 KiB blocks"),
+    ("unreadable", "tape.io_error", "cartridge in TAPE1", "medium error, unrecovered read error"),
+])
+def test_damage_fails_and_names_the_part(boot, name, code, part, words):
     run = run_of(boot, name)
     assert run.status == 1, run
-    assert [(finding["code"], finding["part"]) for finding in run.findings(severity="fail")] == [
-        (code, "TAPE1")]
+    (finding,) = run.findings(severity="fail")
+    assert (finding["code"], finding["part"]) == (code, part)
+    assert words in finding["message"]

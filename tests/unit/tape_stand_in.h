@@ -6,6 +6,7 @@
 #define TESTS_UNIT_TAPE_STAND_IN_H
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "lib/clock.h"
@@ -30,6 +31,12 @@ static struct tape {
     uint64_t capacity, driver_limit;
     double write_rate, read_rate, filemark_seconds;
     bool has_endless_buffer; /* writes take no time, and the filemark takes it all */
+    double small_block_rate; /* for writes under 64 KiB, if it is not 0 */
+    struct sense sense;
+    bool has_logs;
+    uint64_t alerts; /* cleared by reading */
+    uint8_t corrected, uncorrected;
+    int forward_error, backward_error; /* in blocks, when positioning */
     int open_error;
     enum tape_result peek_error, close_error;
     /* Each runs before its operation, which gives the hook's result if that is not TAPE_OK. */
@@ -38,6 +45,7 @@ static struct tape {
     bool open, writable;
     unsigned opens_for_writing, writes;
     size_t largest_attempt;
+    struct step *ticking; /* if set, only time that passes in work() counts for it */
 } drive;
 
 static double now;
@@ -50,6 +58,16 @@ double clock_seconds(void)
 void clock_sleep(double seconds)
 {
     now += seconds;
+}
+
+static void work(double seconds)
+{
+    double end = now + seconds;
+    while (drive.ticking != NULL && now < end) {
+        now = fmin(end, now + STEP_TICK_SECONDS);
+        step_tick(drive.ticking);
+    }
+    now = end;
 }
 
 static void erase_from(size_t index)
@@ -78,6 +96,7 @@ static int new_drive(void **state)
     erase_from(0);
     free(drive.records);
     drive = (struct tape){.serial = "TAPE1",
+                          .has_logs = true,
                           .capacity = 8 * MIB,
                           .driver_limit = UINT64_MAX,
                           .write_rate = 120e6,
@@ -169,7 +188,10 @@ enum tape_result os_tape_write(struct tape *tape, const void *block, size_t size
     }
     add_record(block, size);
     tape->buffered += tape->has_endless_buffer ? size : 0;
-    now += tape->has_endless_buffer ? 0 : (double)size / tape->write_rate;
+    bool is_small = size < 64 * KIB && tape->small_block_rate > 0;
+    work(tape->has_endless_buffer
+             ? 0
+             : (double)size / (is_small ? tape->small_block_rate : tape->write_rate));
     return TAPE_OK;
 }
 
@@ -177,7 +199,7 @@ enum tape_result os_tape_write_filemark(struct tape *tape, struct error *error)
 {
     assert_true(tape->writable);
     add_record("", 0);
-    now += tape->filemark_seconds + (double)tape->buffered / tape->write_rate;
+    work(tape->filemark_seconds + (double)tape->buffered / tape->write_rate);
     tape->buffered = 0;
     return run_hook(tape->before_filemark, error);
 }
@@ -190,7 +212,7 @@ static enum tape_result pass_record(void *block, size_t size, size_t *length)
     const struct record *record = &drive.records[drive.head++];
     *length = MIN_OF(size, record->size);
     memcpy(block, record->bytes, *length);
-    now += (double)record->size / drive.read_rate;
+    work((double)record->size / drive.read_rate);
     return record->size == 0 ? TAPE_FILEMARK : record->size > size ? TAPE_LONG_BLOCK : TAPE_OK;
 }
 
@@ -211,20 +233,58 @@ enum tape_result os_tape_peek(struct tape *tape, void *start, size_t size, size_
 
 enum tape_result os_tape_skip_file(struct tape *tape, struct error *error)
 {
-    (void)error;
     while (tape->head < tape->count) {
         if (tape->records[tape->head++].size == 0) {
             return TAPE_OK;
         }
     }
-    return TAPE_END_OF_DATA;
+    return tape->sense.key != SENSE_NONE ? injected(TAPE_IO_ERROR, error) : TAPE_END_OF_DATA;
 }
 
 enum tape_result os_tape_go_to(struct tape *tape, struct tape_position position,
                                struct error *error)
 {
-    tape->head = position.known ? position.block : tape->count;
-    return injected(TAPE_OK, error);
+    tape->head = position.known ? 0 : tape->count;
+    for (uint32_t file = 0; file < position.file; file++) {
+        assert_int_equal(os_tape_skip_file(tape, error), TAPE_OK);
+    }
+    tape->head += position.block + (size_t)(position.file > 0 ? tape->forward_error : 0);
+    return TAPE_OK;
+}
+
+enum tape_result os_tape_back_blocks(struct tape *tape, uint32_t count, struct error *error)
+{
+    (void)error;
+    tape->head -= count + (size_t)tape->backward_error;
+    return TAPE_OK;
+}
+
+enum tape_limit os_tape_refuser(const struct error *error)
+{
+    (void)error;
+    return TAPE_LIMIT_DRIVER;
+}
+
+struct sense os_tape_sense(const struct tape *tape)
+{
+    return tape->sense;
+}
+
+bool os_tape_log_page(struct tape *tape, uint8_t page, struct buffer *bytes, struct error *error)
+{
+    if (!tape->has_logs) {
+        return error_set(error, "illegal request");
+    }
+    buffer_add(bytes, (uint8_t[]){page, 0, 0, 0}, 4);
+    if (page != 0x2e) {
+        uint8_t counters[] = {0, 3, 0, 2, 0, tape->corrected, 0, 6, 0, 1, tape->uncorrected};
+        buffer_add(bytes, counters, sizeof counters);
+        return true;
+    }
+    for (uint8_t flag = 1; flag <= 64; flag++, tape->alerts >>= 1) {
+        buffer_add(bytes, (uint8_t[]){0, flag, 0, 1, tape->alerts & 1}, 5);
+    }
+    return true;
 }
 
 enum tape_result os_tape_rewind(struct tape *tape, struct error *error)

@@ -205,6 +205,94 @@ TEST(nothing_is_written_before_the_intent_is_journalled)
     assert_no_write(OUTCOME_INCOMPLETE, "journal");
 }
 
+/* As `qualify resume` does: a new worker, with what the last one stored. */
+static void resume(const char *options)
+{
+    struct step_setup setup = consenting_setup();
+    setup.resumed = true;
+    setup.memory = json_object();
+    for (size_t i = 0; i < json_array_size(test.events); i++) {
+        json_t *event = json_array_get(test.events, i);
+        if (text_equal(get_text(event, "type"), "remember")) {
+            json_object_set(setup.memory, get_text(event, "key"), json_object_get(event, "value"));
+        }
+    }
+    test_step_close(&test);
+    test = test_step_open(&tape_check, options, setup);
+    json_decref(setup.memory);
+    drive.before_write = NULL;
+}
+
+#define TWO_SIZES "{\"block_sizes\": \"64KiB, 128KiB\", \"bytes_per_size\": \"512KiB\"}"
+static unsigned last_write;
+
+static enum tape_result break_off(void)
+{
+    return drive.writes >= last_write ? TAPE_SYSTEM_ERROR : TAPE_OK;
+}
+
+static void break_off_at(unsigned write)
+{
+    test = test_step_open(&tape_check, TWO_SIZES, consenting_setup());
+    last_write = write;
+    drive.before_write = break_off;
+    assert_int_equal(probe(), OUTCOME_DONE);
+    assert_int_equal(tape_check.run(test.step, &error), OUTCOME_INCOMPLETE);
+    resume(TWO_SIZES);
+}
+
+TEST(a_step_that_died_before_its_first_write_goes_on)
+{
+    add_file_of_another_run();
+    break_off_at(1);
+    assert_writes();
+}
+
+TEST(a_step_that_died_in_mid_file_goes_on_at_that_size_with_other_data)
+{
+    drive.alerts = 1;
+    break_off_at(13);
+    struct stamp old;
+    struct stamp new;
+    assert_true(stamp_read(drive.records[0].bytes, &old));
+    drive.sense = (struct sense){.key = SENSE_MEDIUM_ERROR, .code = 0x1100};
+    assert_no_write(OUTCOME_REFUSED, "what this run wrote");
+    drive.sense.code = SENSE_CODE_END_OF_DATA_NOT_FOUND;
+    drive.alerts = 1;
+    assert_writes();
+    assert_int_equal(drive.writes, 13 + 1 + 4);
+    assert_true(stamp_read(drive.records[0].bytes, &new) && new.pass > old.pass);
+    assert_null(test_finding(&test, "tape.alert"));
+}
+
+TEST(a_resumed_step_refuses_a_blank_cartridge_and_a_copy)
+{
+    break_off_at(13);
+    TEXT_COPY(drive.status.cartridge, "A COPY");
+    assert_no_write(OUTCOME_REFUSED, "what this run wrote");
+    TEXT_COPY(drive.status.cartridge, "");
+    erase_from(0);
+    assert_no_write(OUTCOME_REFUSED, "what this run wrote");
+}
+
+static enum tape_result swap_after_the_first_size(void)
+{
+    if (drive.head == 10) {
+        drive.records[0].bytes[0] ^= 0xff;
+    }
+    return TAPE_OK;
+}
+
+TEST(a_cartridge_changed_while_the_drive_is_open_is_not_written)
+{
+    test = test_step_open(&tape_check, TWO_SIZES, consenting_setup());
+    drive.before_read = swap_after_the_first_size;
+    assert_int_equal(probe(), OUTCOME_DONE);
+    assert_int_equal(tape_check.run(test.step, &error), OUTCOME_INCOMPLETE);
+    assert_contains(error.message, "no longer starts with this run's label");
+    assert_int_equal(drive.writes, 9);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, new_drive, finish)
 
 int main(void)
@@ -223,6 +311,10 @@ int main(void)
         CASE(a_cartridge_changed_after_the_probe_is_refused),
         CASE(a_cartridge_that_no_probe_saw_is_refused),
         CASE(nothing_is_written_before_the_intent_is_journalled),
+        CASE(a_step_that_died_before_its_first_write_goes_on),
+        CASE(a_step_that_died_in_mid_file_goes_on_at_that_size_with_other_data),
+        CASE(a_resumed_step_refuses_a_blank_cartridge_and_a_copy),
+        CASE(a_cartridge_changed_while_the_drive_is_open_is_not_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,28 +8,52 @@
 #include "lib/os/drives.h"
 #include "lib/os/linux/tape_private.h"
 
-static enum tape_result failure(const struct tape *tape, int code, const char *action,
+/* st keeps a failed command's sense data to itself and the log, and most drives forget theirs. */
+static enum tape_result failure(struct tape *tape, int code, const char *action,
                                 struct error *error)
 {
-    if (code == ENOMEDIUM || (code == EIO && tape_scsi_is_empty(tape))) {
+    struct sense logged = tape_host_logged_sense(tape);
+    struct sense asked = code == EIO ? tape_scsi_ask_sense(tape) : (struct sense){0};
+    tape->sense = logged.key != SENSE_NONE ? logged : asked;
+    if (code == ENOMEDIUM || sense_means_removal(&asked) || sense_means_removal(&logged)) {
         error_format(error, 0, "cannot %s: the cartridge was taken out", action);
         return TAPE_SYSTEM_ERROR;
     }
-    error_format(error, code, "cannot %s", action);
-    return code == EIO || code == ENXIO || code == ENODEV ? TAPE_IO_ERROR : TAPE_SYSTEM_ERROR;
+    if (tape->sense.key > SENSE_RECOVERED_ERROR) {
+        error_format(error, 0, "cannot %s: the drive reports %s", action,
+                     sense_describe(&tape->sense).text);
+        error->code = code;
+    } else {
+        error_format(error, code, "cannot %s", action);
+    }
+    /* A WORM cartridge, or one of a generation that the drive only reads, is no fault. */
+    bool failed = code == EIO || code == ENXIO || code == ENODEV;
+    return failed && tape->sense.key != SENSE_DATA_PROTECT ? TAPE_IO_ERROR : TAPE_SYSTEM_ERROR;
 }
 
-/* EINVAL: the drive's limits. EOVERFLOW: the driver's buffer. EBUSY: the controller's limit. */
-static enum tape_result transfer_failure(const struct tape *tape, int code, const char *action,
+struct sense os_tape_sense(const struct tape *tape)
+{
+    return tape->sense;
+}
+
+enum tape_limit os_tape_refuser(const struct error *error)
+{
+    return error->code == EINVAL  ? TAPE_LIMIT_DRIVE
+           : error->code == EBUSY ? TAPE_LIMIT_CONTROLLER
+                                  : TAPE_LIMIT_DRIVER;
+}
+
+static enum tape_result transfer_failure(struct tape *tape, int code, const char *action,
                                          struct error *error)
 {
     enum tape_result result = failure(tape, code, action, error);
     return code == EINVAL || code == EOVERFLOW || code == EBUSY ? TAPE_SIZE_REFUSED : result;
 }
 
-static enum tape_result operate(const struct tape *tape, short operation, uint32_t count,
+static enum tape_result operate(struct tape *tape, short operation, uint32_t count,
                                 const char *action, struct error *error)
 {
+    (void)tape_host_logged_sense(tape); /* older lines must not explain a later failure */
     struct mtop request = {.mt_op = operation, .mt_count = (int)count};
     return ioctl(tape->fd, MTIOCTOP, &request) == 0 ? TAPE_OK : failure(tape, errno, action, error);
 }
@@ -44,6 +68,7 @@ struct tape *os_tape_open(const char *path, enum tape_access access, struct erro
     }
     struct tape *tape = must_alloc(1, sizeof *tape);
     *tape = (struct tape){.fd = fd, .path = must_copy(path)};
+    tape->log = os_kernel_log_open(&(struct error){0});
     return tape;
 }
 
@@ -54,6 +79,7 @@ enum tape_result os_tape_close(struct tape *tape, struct error *error)
         error_format(error, errno, "cannot close %s", tape->path);
         result = error->code == EIO ? TAPE_IO_ERROR : TAPE_SYSTEM_ERROR;
     }
+    os_kernel_log_close(tape->log);
     free(tape->path);
     free(tape);
     return result;
@@ -84,6 +110,7 @@ bool os_tape_status(struct tape *tape, struct tape_status *status, struct error 
     };
     if (status->medium == TAPE_LOADED) {
         tape_scsi_add_status(tape, status);
+        tape_host_add_status(tape, status);
     }
     return true;
 }
@@ -147,4 +174,9 @@ enum tape_result os_tape_go_to(struct tape *tape, struct tape_position position,
         result = operate(tape, MTFSR, position.block, "skip blocks", error);
     }
     return result;
+}
+
+enum tape_result os_tape_back_blocks(struct tape *tape, uint32_t count, struct error *error)
+{
+    return operate(tape, MTBSR, count, "move back", error);
 }

@@ -12,23 +12,20 @@
 
 enum {
     TEST_UNIT_READY = 0x00,
+    REQUEST_SENSE = 0x03,
     READ_BLOCK_LIMITS = 0x05,
     READ_6 = 0x08,
     SPACE_6 = 0x11,
     SPACE_BLOCKS = 0x00,
     SPACE_FILEMARKS = 0x01,
+    MODE_SENSE_6 = 0x1a,
+    NO_BLOCK_DESCRIPTORS = 0x08,
+    PAGE_COMPRESSION = 0x0f,
+    COMPRESSION_ENABLED = 0x80,
+    LOG_SENSE = 0x4d,
+    CUMULATIVE_VALUES = 0x40,
     READ_ATTRIBUTE = 0x8c,
     ATTRIBUTE_MEDIUM_SERIAL = 0x0401,
-
-    KEY_RECOVERED_ERROR = 0x1,
-    KEY_NOT_READY = 0x2,
-    KEY_BLANK_CHECK = 0x8,
-    CODE_END_OF_DATA = 0x0005,
-    CODE_NO_MEDIUM = 0x3a00, /* with any qualifier */
-    FLAG_FILEMARK = 0x80,
-    FLAG_OTHER_LENGTH = 0x20,
-    DESCRIPTOR_INFORMATION = 0x00,
-    DESCRIPTOR_STREAM = 0x04,
 
     LONGEST_BLOCK_BYTES = 0xffffff,
     TIMEOUT_MILLISECONDS = 4 * 3600 * 1000, /* st's own for long moves; expiry resets the drive */
@@ -41,55 +38,20 @@ struct command {
 };
 
 struct reply {
-    size_t length;   /* of the data that arrived */
-    int32_t residue; /* with FLAG_OTHER_LENGTH: the length asked for, less the block's */
-    uint8_t key;
-    uint8_t flags;
-    uint32_t code; /* the additional sense code and its qualifier */
+    size_t length; /* of the data that arrived */
+    struct sense sense;
 };
 
-static uint32_t big_endian(const uint8_t *bytes, size_t count)
-{
-    uint32_t value = 0;
-    for (size_t i = 0; i < count; i++) {
-        value = value << 8 | bytes[i];
-    }
-    return value;
-}
-
-static bool decode_sense(const uint8_t *sense, size_t size, struct reply *reply)
-{
-    uint8_t format = sense[0] & 0x7e; /* current and deferred errors alike */
-    if (format == 0x70 && size >= 14) {
-        reply->key = sense[2] & 0x0f;
-        reply->flags = sense[2] & 0xf0;
-        reply->residue = (int32_t)big_endian(sense + 3, 4);
-        reply->code = big_endian(sense + 12, 2);
-        return true;
-    }
-    if (format != 0x72 || size < 8) {
-        return false;
-    }
-    reply->key = sense[1] & 0x0f;
-    reply->code = big_endian(sense + 2, 2);
-    for (size_t at = 8; at + 4 <= size; at += 2U + sense[at + 1]) {
-        if (sense[at] == DESCRIPTOR_STREAM) {
-            reply->flags = sense[at + 3];
-        } else if (sense[at] == DESCRIPTOR_INFORMATION && at + 12 <= size) {
-            reply->residue = (int32_t)big_endian(sense + at + 8, 4);
-        }
-    }
-    return true;
-}
-
-static enum tape_result send_command(const struct tape *tape, struct command command,
-                                     struct reply *reply, struct error *error)
+static enum tape_result send_command(struct tape *tape, struct command command, struct reply *reply,
+                                     struct error *error)
 {
     uint8_t sense[96] = {0};
     struct sg_io_hdr request = {
         .interface_id = 'S',
         .cmdp = command.bytes,
-        .cmd_len = command.bytes[0] == READ_ATTRIBUTE ? 16 : 6,
+        .cmd_len = command.bytes[0] == READ_ATTRIBUTE ? 16
+                   : command.bytes[0] == LOG_SENSE    ? 10
+                                                      : 6,
         .dxfer_direction = command.size > 0 ? SG_DXFER_FROM_DEV : SG_DXFER_NONE,
         .dxferp = command.data,
         .dxfer_len = (unsigned)command.size,
@@ -105,35 +67,36 @@ static enum tape_result send_command(const struct tape *tape, struct command com
     }
     reply->length = command.size - MIN_OF(command.size, (size_t)MAX_OF(request.resid, 0));
     if (request.host_status != 0 ||
-        (request.status != 0 && !decode_sense(sense, request.sb_len_wr, reply))) {
+        (request.status != 0 && !sense_decode(sense, request.sb_len_wr, &reply->sense))) {
         error_format(error, 0, "the drive gave no answer (status 0x%02x, host status 0x%02x)",
                      request.status, request.host_status);
         return TAPE_SYSTEM_ERROR;
     }
-    if (reply->key == KEY_BLANK_CHECK ||
-        (reply->key <= KEY_RECOVERED_ERROR && reply->code == CODE_END_OF_DATA)) {
+    uint8_t key = reply->sense.key;
+    if (key == SENSE_BLANK_CHECK ||
+        (key <= SENSE_RECOVERED_ERROR && reply->sense.code == SENSE_CODE_END_OF_DATA)) {
         return TAPE_END_OF_DATA;
     }
-    if (reply->key > KEY_RECOVERED_ERROR) {
-        error_format(error, 0, "sense key %x, code %02x/%02x", reply->key, reply->code >> 8,
-                     reply->code & 0xff);
-        return TAPE_IO_ERROR;
+    if (key > SENSE_RECOVERED_ERROR) {
+        tape->sense = reply->sense;
+        error_format(error, 0, "%s", sense_describe(&reply->sense).text);
+        return sense_means_removal(&reply->sense) ? TAPE_SYSTEM_ERROR : TAPE_IO_ERROR;
     }
     return TAPE_OK;
 }
 
-static enum tape_result read_block(const struct tape *tape, void *data, size_t size,
-                                   struct reply *reply, struct error *error)
+static enum tape_result read_block(struct tape *tape, void *data, size_t size, struct reply *reply,
+                                   struct error *error)
 {
     struct command command = {
         {READ_6, 0, (uint8_t)(size >> 16), (uint8_t)(size >> 8), (uint8_t)size}, data, size};
     memset(data, 0, size);
     enum tape_result result = send_command(tape, command, reply, error);
-    return result == TAPE_OK && (reply->flags & FLAG_FILEMARK) != 0 ? TAPE_FILEMARK : result;
+    return result == TAPE_OK && reply->sense.filemark ? TAPE_FILEMARK : result;
 }
 
-static enum tape_result read_again(const struct tape *tape, size_t block_bytes, void *start,
-                                   size_t size, struct error *error)
+static enum tape_result read_again(struct tape *tape, size_t block_bytes, void *start, size_t size,
+                                   struct error *error)
 {
     struct command one_back = {.bytes = {SPACE_6, SPACE_BLOCKS, 0xff, 0xff, 0xff}};
     struct reply reply;
@@ -157,7 +120,7 @@ enum tape_result os_tape_peek(struct tape *tape, void *start, size_t size, size_
 {
     struct reply reply;
     enum tape_result result = read_block(tape, start, size, &reply, error);
-    int64_t block_bytes = (int64_t)size - (reply.flags & FLAG_OTHER_LENGTH ? reply.residue : 0);
+    int64_t block_bytes = (int64_t)size - (reply.sense.other_length ? reply.sense.residue : 0);
     block_bytes = MIN_OF(MAX_OF(block_bytes, 1), LONGEST_BLOCK_BYTES);
     *length = MIN_OF(size, (size_t)block_bytes);
     /* Some emulated drives withhold the data unless they are asked for a block's exact length. */
@@ -173,7 +136,7 @@ enum tape_result os_tape_skip_file(struct tape *tape, struct error *error)
     return send_command(tape, command, &reply, error);
 }
 
-static void read_cartridge_serial(const struct tape *tape, struct tape_status *status)
+static void read_cartridge_serial(struct tape *tape, struct tape_status *status)
 {
     /* A list's length, then an attribute's number, format and length, then its text. */
     uint8_t data[4 + 5 + 32] = {0};
@@ -191,24 +154,67 @@ static void read_cartridge_serial(const struct tape *tape, struct tape_status *s
     }
 }
 
-void tape_scsi_add_status(const struct tape *tape, struct tape_status *status)
+static enum tape_compression read_compression(struct tape *tape)
+{
+    uint8_t data[64] = {0};
+    struct command command = {
+        {MODE_SENSE_6, NO_BLOCK_DESCRIPTORS, PAGE_COMPRESSION, 0, sizeof data}, data, sizeof data};
+    struct reply reply;
+    struct error ignored;
+    if (send_command(tape, command, &reply, &ignored) != TAPE_OK) {
+        return TAPE_COMPRESSION_UNKNOWN;
+    }
+    size_t page = 4U + data[3]; /* some drives send block descriptors anyway */
+    if (page + 3 > sizeof data || (data[page] & 0x3f) != PAGE_COMPRESSION) {
+        return TAPE_COMPRESSION_UNKNOWN;
+    }
+    return data[page + 2] & COMPRESSION_ENABLED ? TAPE_COMPRESSION_ON : TAPE_COMPRESSION_OFF;
+}
+
+void tape_scsi_add_status(struct tape *tape, struct tape_status *status)
 {
     uint8_t limits[6] = {0};
     struct command command = {{READ_BLOCK_LIMITS}, limits, sizeof limits};
     struct reply reply;
     struct error ignored;
     if (send_command(tape, command, &reply, &ignored) == TAPE_OK) {
-        status->max_block_bytes = big_endian(limits + 1, 3);
-        status->min_block_bytes = big_endian(limits + 4, 2);
+        status->max_block_bytes[TAPE_LIMIT_DRIVE] = big_endian(limits + 1, 3);
+        status->min_block_bytes = (uint32_t)big_endian(limits + 4, 2);
     }
+    status->compression = read_compression(tape);
     read_cartridge_serial(tape, status);
 }
 
-bool tape_scsi_is_empty(const struct tape *tape)
+struct sense tape_scsi_ask_sense(struct tape *tape)
 {
-    struct command command = {.bytes = {TEST_UNIT_READY}};
+    uint8_t data[96] = {0};
+    struct command command = {{REQUEST_SENSE, [4] = sizeof data}, data, sizeof data};
     struct reply reply;
+    struct sense sense;
     struct error ignored;
-    return send_command(tape, command, &reply, &ignored) == TAPE_IO_ERROR &&
-           reply.key == KEY_NOT_READY && (reply.code & 0xff00) == CODE_NO_MEDIUM;
+    if (send_command(tape, command, &reply, &ignored) == TAPE_OK &&
+        sense_decode(data, reply.length, &sense) && sense.key > SENSE_RECOVERED_ERROR) {
+        return sense;
+    }
+    command = (struct command){.bytes = {TEST_UNIT_READY}};
+    return send_command(tape, command, &reply, &ignored) != TAPE_OK ? reply.sense
+                                                                    : (struct sense){0};
+}
+
+bool os_tape_log_page(struct tape *tape, uint8_t page, struct buffer *bytes, struct error *error)
+{
+    /* In one go: asking for the length first would already clear TapeAlert. */
+    uint8_t data[1024] = {0};
+    struct command command = {
+        {LOG_SENSE, 0, CUMULATIVE_VALUES | page, [7] = sizeof data >> 8}, data, sizeof data};
+    struct reply reply;
+    error_format(error, 0, "the drive sent no page");
+    if (send_command(tape, command, &reply, error) != TAPE_OK) {
+        return false;
+    }
+    if (reply.length < 4 || (data[0] & 0x3f) != page) {
+        return error_set(error, "the drive sent another page");
+    }
+    buffer_add(bytes, data, MIN_OF(reply.length, 4 + (size_t)big_endian(data + 2, 2)));
+    return true;
 }

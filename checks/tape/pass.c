@@ -1,0 +1,247 @@
+#include "checks/tape/pass.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "checks/tape/logs.h"
+#include "checks/tape/meter.h"
+#include "checks/tape/verify.h"
+#include "lib/units.h"
+
+#define LABEL_BYTES STAMP_UNIT
+/* Reading gives up at this many times the writing's time, plus a grace: it could take days. */
+#define READ_TIME_FACTOR 4
+#define READ_GRACE_SECONDS 120
+/* One SCSI command spaces over fewer than 2^23 blocks. */
+#define FARTHEST_BLOCK (UINT64_C(1) << 22)
+
+static bool end_as(struct tape_pass *pass, enum tape_end end)
+{
+    pass->end = end;
+    return false;
+}
+
+static bool end_at_fault(struct tape_pass *pass, enum tape_finding which, const char *what)
+{
+    struct tape_session *session = pass->session;
+    struct sense sense = os_tape_sense(session->tape.drive);
+    session->state.faults++;
+    tape_logs_read(session, TAPE_LOGS_AFTER_ERROR);
+    /* A drive checks what it reads, so no cartridge can give wrong data without an error. */
+    enum tape_suspect suspect = TAPE_SUSPECT_NONE;
+    if (which == TAPE_FINDING_IO_ERROR) {
+        suspect = MAX_OF(tape_suspect_of_sense(&sense), tape_logs_suspect(session));
+    }
+    json_t *details = json_object();
+    put_count(details, "block_size_bytes", pass->block_bytes);
+    put_hex(details, "address", pass->address);
+    tape_report(session, suspect, tape_finding(which, details),
+                "at byte %" PRIu64 " of the tape, with %s blocks: %s", pass->address,
+                format_size(pass->block_bytes).text, what);
+    return end_as(pass, TAPE_END_FAULT);
+}
+
+static bool succeeded(struct tape_pass *pass, enum tape_result result)
+{
+    if (result == TAPE_IO_ERROR) {
+        return end_at_fault(pass, TAPE_FINDING_IO_ERROR, pass->error->message);
+    }
+    if (result == TAPE_FULL) {
+        error_format(pass->error, 0, "the tape has no room for one block of %s",
+                     format_size(pass->block_bytes).text);
+    }
+    return result == TAPE_OK || end_as(pass, TAPE_END_CUT_SHORT);
+}
+
+static bool is_not_stopping(struct tape_pass *pass)
+{
+    if (!step_stopping(pass->session->step)) {
+        return true;
+    }
+    error_format(pass->error, 0, "the step was stopped");
+    return end_as(pass, TAPE_END_CUT_SHORT);
+}
+
+static struct tape *drive_of(const struct tape_pass *pass)
+{
+    return pass->session->tape.drive;
+}
+
+static struct stamp stamp_here(const struct tape_pass *pass)
+{
+    return step_stamp(pass->session->step, pass->session->state.pass, pass->address);
+}
+
+static bool rewind_tape(struct tape_pass *pass)
+{
+    bool ok = is_not_stopping(pass) && succeeded(pass, os_tape_rewind(drive_of(pass), pass->error));
+    pass->address = 0;
+    return ok;
+}
+
+/* `meter` is NULL for what is not timed. */
+static enum tape_result write_block(struct tape_pass *pass, size_t size, struct tape_meter *meter)
+{
+    stamp_fill(pass->block, size, stamp_here(pass));
+    tape_meter_own_work(meter);
+    enum tape_result result = os_tape_write(drive_of(pass), pass->block, size, pass->error);
+    pass->address += result == TAPE_OK ? size : 0;
+    tape_meter_drive_work(meter, result == TAPE_OK ? size : 0);
+    return result;
+}
+
+/* `size` is that of the block which was written here, or 0 for a filemark. */
+static bool read_next(struct tape_pass *pass, size_t size, enum tape_finding if_wrong,
+                      struct tape_meter *meter)
+{
+    /* A read that moves nothing must not find the last write's data still in the buffer. */
+    memset(pass->block, 0, STAMP_UNIT);
+    struct tape_reading reading = {.block = pass->block};
+    reading.result = os_tape_read(drive_of(pass), pass->block, size > 0 ? size : LABEL_BYTES,
+                                  &reading.length, pass->error);
+    if (reading.result >= TAPE_SIZE_REFUSED) {
+        return succeeded(pass, reading.result);
+    }
+    tape_meter_drive_work(meter, size);
+    struct phrase difference;
+    if (!tape_verify(&reading, size, stamp_here(pass), &difference)) {
+        return end_at_fault(pass, if_wrong, difference.text);
+    }
+    tape_meter_own_work(meter);
+    pass->address += size;
+    return true;
+}
+
+/* The cartridge may have been changed during a pause or a reset, and the drive says so only once.
+ */
+static bool holds_our_label(struct tape_pass *pass)
+{
+    size_t length = 0;
+    struct stamp found;
+    struct stamp own = stamp_here(pass);
+    enum tape_result result =
+        os_tape_peek(drive_of(pass), pass->block, LABEL_BYTES, &length, pass->error);
+    if (result >= TAPE_SIZE_REFUSED) {
+        return succeeded(pass, result);
+    }
+    if (result == TAPE_OK && length == LABEL_BYTES && stamp_read(pass->block, &found) &&
+        found.run == own.run && found.device == own.device) {
+        return rewind_tape(pass);
+    }
+    error_format(pass->error, 0,
+                 "the cartridge no longer starts with this run's label, so consent does not cover "
+                 "it; start a new run");
+    return end_as(pass, TAPE_END_CUT_SHORT);
+}
+
+bool tape_pass_begin(struct tape_pass *pass)
+{
+    struct tape_session *session = pass->session;
+    pass->block = must_alloc_aligned(pass->block_bytes);
+    if (!tape_session_next_pass(session, pass->error)) {
+        return end_as(pass, TAPE_END_CUT_SHORT);
+    }
+    if (session->labelled && !holds_our_label(pass)) {
+        return false;
+    }
+    session->labelled = is_not_stopping(pass) &&
+                        succeeded(pass, write_block(pass, LABEL_BYTES, NULL)) &&
+                        succeeded(pass, os_tape_write_filemark(drive_of(pass), pass->error));
+    return session->labelled &&
+           (gate_tape_stamped(session->step, pass->error) || end_as(pass, TAPE_END_CUT_SHORT));
+}
+
+static struct tape_meter start_meter(const struct tape_pass *pass, enum tape_direction direction,
+                                     struct tape_file *file)
+{
+    return tape_meter_start(pass->session, direction, pass->block_bytes, pass->charted,
+                            &file->moved[direction]);
+}
+
+bool tape_pass_write(struct tape_pass *pass, struct tape_bounds bounds, struct tape_file *file)
+{
+    const struct tape_transfer *written = &file->moved[TAPE_WRITING];
+    struct tape_meter meter = start_meter(pass, TAPE_WRITING, file);
+    file->address = pass->address;
+    enum tape_result result = TAPE_OK;
+    do {
+        result = write_block(pass, pass->block_bytes, &meter);
+    } while (result == TAPE_OK && written->bytes + pass->block_bytes <= bounds.bytes &&
+             written->seconds < bounds.seconds && !step_stopping(pass->session->step));
+    if (result == TAPE_SIZE_REFUSED && pass->address == LABEL_BYTES) {
+        return end_as(pass, TAPE_END_LIMIT);
+    }
+    file->reached_end = result == TAPE_FULL && pass->address > LABEL_BYTES;
+    if (!file->reached_end && !succeeded(pass, result)) {
+        return false;
+    }
+    /* The drive buffers writes. Only the filemark forces them onto the tape, so it is timed. */
+    result = os_tape_write_filemark(drive_of(pass), pass->error);
+    file->filemark_seconds = tape_meter_stop(&meter);
+    return succeeded(pass, result);
+}
+
+bool tape_pass_turn(struct tape_pass *pass)
+{
+    memset(pass->block, 0, pass->block_bytes);
+    return rewind_tape(pass) && read_next(pass, LABEL_BYTES, TAPE_FINDING_CORRUPT, NULL) &&
+           read_next(pass, 0, TAPE_FINDING_CORRUPT, NULL);
+}
+
+bool tape_pass_read(struct tape_pass *pass, struct tape_file *file)
+{
+    const struct tape_transfer *written = &file->moved[TAPE_WRITING];
+    const struct tape_transfer *read = &file->moved[TAPE_READING];
+    struct tape_meter meter = start_meter(pass, TAPE_READING, file);
+    while (read->bytes < written->bytes &&
+           read->seconds <= READ_TIME_FACTOR * written->seconds + READ_GRACE_SECONDS) {
+        if (!is_not_stopping(pass) ||
+            !read_next(pass, pass->block_bytes, TAPE_FINDING_CORRUPT, &meter)) {
+            return false;
+        }
+    }
+    tape_meter_stop(&meter);
+    if (read->bytes == written->bytes) {
+        return read_next(pass, 0, TAPE_FINDING_CORRUPT, NULL);
+    }
+    step_not_tested(pass->session->step, "part of the data written to tape",
+                    "reading ran at %s and writing at %s, so reading was ended early",
+                    format_rate(tape_rate(*read)).text, format_rate(tape_rate(*written)).text);
+    return true;
+}
+
+bool tape_pass_visit(struct tape_pass *pass, const struct tape_file *file)
+{
+    uint64_t blocks = MIN_OF(file->moved[TAPE_WRITING].bytes / pass->block_bytes, FARTHEST_BLOCK);
+    uint64_t chance = mix64((uint64_t)pass->session->state.pass << 32 | file->number);
+    uint32_t far = (uint32_t)(blocks - 1 - chance % (blocks / 2 + 1) % blocks);
+    uint32_t near = far / 2;
+    struct tape_position position = {.known = true, .file = file->number, .block = far};
+    step_progress(pass->session->step, "positioning", pass->session->fraction,
+                  pass->session->bytes[TAPE_WRITING] + pass->session->bytes[TAPE_READING]);
+    pass->address = file->address + far * (uint64_t)pass->block_bytes;
+    if (!is_not_stopping(pass) ||
+        !succeeded(pass, os_tape_go_to(drive_of(pass), position, pass->error)) ||
+        !read_next(pass, pass->block_bytes, TAPE_FINDING_MISPOSITIONED, NULL)) {
+        return false;
+    }
+    pass->address = file->address + near * (uint64_t)pass->block_bytes;
+    return succeeded(pass, os_tape_back_blocks(drive_of(pass), far + 1 - near, pass->error)) &&
+           read_next(pass, pass->block_bytes, TAPE_FINDING_MISPOSITIONED, NULL);
+}
+
+enum tape_end tape_pass_finish(struct tape_pass *pass)
+{
+    if (pass->end == TAPE_END_VERIFIED || pass->end == TAPE_END_LIMIT) {
+        rewind_tape(pass);
+    }
+    if (pass->end == TAPE_END_FAULT &&
+        (os_tape_rewind(drive_of(pass), &(struct error){0}) != TAPE_OK ||
+         !pass->session->labelled)) {
+        pass->session->state.phase = TAPE_PHASE_OVER; /* nothing says where a write would land */
+    }
+    free(pass->block);
+    tape_session_measure(pass->session);
+    return pass->end;
+}

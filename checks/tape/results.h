@@ -1,0 +1,13 @@
+/* Measurements, tables, charts and the recommended block size. */
+#ifndef CHECKS_TAPE_RESULTS_H
+#define CHECKS_TAPE_RESULTS_H
+
+#include "checks/tape/session.h"
+
+void tape_show_drive(const struct tape_session *session);
+void tape_show_sweep(const struct tape_session *session);
+void tape_show_stream(const struct tape_session *session);
+/* Says nothing unless the sweep had sizes to choose from. */
+void tape_recommend_block_size(struct tape_session *session);
+
+#endif

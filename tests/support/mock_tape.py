@@ -1,0 +1,45 @@
+"""A synthetic tape drive, served by tests/fakes/preload_tape. With no rates it takes no time."""
+import struct
+
+from support.product import FAKES
+
+SERIAL = "MOCKTAPE1"
+LTO_4 = 0x46
+
+
+class MockTape:
+    """`settings` are the fields of `struct settings` in the fake's stand_in.h."""
+
+    def __init__(self, folder, **settings):
+        self.cartridge = folder / "cartridge"
+        self.environment = {"LD_PRELOAD": str(FAKES / "preload_tape.so"),
+                            "STAND_IN_TAPE": str(folder)}
+        device = folder / "sys/devices/host90/target90:0:0/90:0:0:0"
+        node = device / "scsi_tape/nst90"
+        node.mkdir(parents=True)
+        (node / "device").symlink_to(device)
+        for link in ("sys/class/scsi_tape/nst90", "sys/dev/char/9:218"):
+            (folder / link).parent.mkdir(parents=True)
+            (folder / link).symlink_to(node)
+        for name, text in {"vendor": "MOCK", "model": "SYNTHETIC TAPE", "rev": "0001"}.items():
+            (device / name).write_text(text)
+        (device / "vpd_pg80").write_bytes(bytes([1, 0x80, 0, len(SERIAL)]) + SERIAL.encode())
+        settings = {"capacity": 16 << 20, "drive_limit": 0xffffff, **settings}
+        (folder / "settings").write_text(
+            "".join(f"{name} {int(value)}\n" for name, value in settings.items()))
+        self.load_blank()
+
+    def load_blank(self, fixed_block_bytes=0):
+        self.cartridge.write_bytes(struct.pack("QQ", 0, fixed_block_bytes))
+
+    def header(self):
+        with self.cartridge.open("rb") as file:
+            return struct.unpack("QQ", file.read(16))
+
+    @property
+    def writes(self):
+        return self.header()[0]
+
+    @property
+    def fixed_block_bytes(self):
+        return self.header()[1]
