@@ -7,7 +7,7 @@
 #define DEFAULT_KEY_NAME "qualify.key"
 #define DEFAULT_PUBLIC_KEY_NAME "qualify.pub"
 
-/* With a NULL path, the default key, which is made on first use. */
+/* With a NULL path, the default key, which is made on first use. Asks for any passphrase. */
 bool key_load(const char *path, struct secret_key *key, struct error *error);
 /* site.key gives site.pub. The caller frees it. */
 char *key_public_path(const char *secret_path) NEVER_NULL;

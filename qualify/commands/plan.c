@@ -1,13 +1,13 @@
 #include "qualify/plan/plan.h"
 
-#include "qualify/key.h"
 #include "qualify/run/detach.h"
+#include "reports/signing/keys.h"
 #include "reports/summary.h"
 
 static bool check_key(const char *path, struct error *error)
 {
     struct secret_key key;
-    bool ok = path == NULL || key_load(path, &key, error);
+    bool ok = path == NULL || secret_key_load(path, &key, error) || error->code == KEY_IS_LOCKED;
     secret_key_wipe(&key);
     return ok;
 }

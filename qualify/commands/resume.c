@@ -46,6 +46,11 @@ static int go_on(struct run *run, const struct journal_reader *reader,
     const char *recorded = get_text(summary->supervisor, "key_file");
     const char *key = arguments_value(arguments, "key");
     key = key == NULL && recorded[0] != '\0' ? recorded : key;
+    /* Nobody is there to give a passphrase or plug a key in, and the crash must be recorded. */
+    if (at_boot && key != NULL && !secret_key_load(key, &run->key, error)) {
+        print_notice("qualify: %s; signing with this machine's own key", error->message);
+        key = NULL;
+    }
     if ((has_work || !is_signed) && !key_load(key, &run->key, error)) {
         return EXIT_NOTHING_RAN;
     }

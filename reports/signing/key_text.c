@@ -4,7 +4,12 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "lib/units.h"
 #include "reports/signing/minisign.h"
+
+/* Twice what minisign asks of scrypt. */
+#define MOST_OPERATIONS (UINT64_C(1) << 26)
+#define MOST_MEMORY (2 * GIB)
 
 struct public_record {
     char algorithm[2];
@@ -15,7 +20,8 @@ struct secret_record {
     char algorithm[2];
     char derivation[2]; /* "Sc" for scrypt; zeros without a passphrase */
     char checksum_algorithm[2];
-    uint8_t derivation_settings[48];
+    uint8_t salt[32];
+    uint8_t operations[8], memory[8]; /* scrypt's limits, little-endian */
     uint8_t id[8];
     uint8_t secret[64]; /* the seed, then the public key */
     uint8_t checksum[32];
@@ -30,13 +36,18 @@ union record {
     uint8_t bytes[2 * sizeof(struct secret_record)];
 };
 
-struct phrase public_key_id(const struct public_key *key)
+static uint64_t little_endian(const uint8_t bytes[8])
 {
     uint64_t number = 0;
-    for (size_t i = sizeof key->id; i-- > 0;) {
-        number = number << 8 | key->id[i];
+    for (size_t i = 8; i-- > 0;) {
+        number = number << 8 | bytes[i];
     }
-    return phrase_printf("%016" PRIX64, number);
+    return number;
+}
+
+struct phrase public_key_id(const struct public_key *key)
+{
+    return phrase_printf("%016" PRIX64, little_endian(key->id));
 }
 
 struct phrase public_key_text(const struct public_key *key)
@@ -130,12 +141,41 @@ bool public_key_parse(const char *text, struct public_key *key, struct error *er
     return ok;
 }
 
-static bool unpack_secret(const struct secret_record *record, struct secret_key *key,
-                          struct error *error)
+/* Leaves the record as that of a key without a passphrase. */
+static bool decrypt(struct secret_record *record, const char *passphrase, struct error *error)
 {
-    if (memcmp(record->derivation, "Sc", 2) == 0) {
-        return error_set(error, "is protected by a passphrase, which is not supported yet; make a "
-                                "key without one with `qualify keygen` or `minisign -G -W`");
+    uint64_t operations = little_endian(record->operations);
+    uint64_t memory = little_endian(record->memory);
+    if (operations == 0 || operations > MOST_OPERATIONS || memory == 0 || memory > MOST_MEMORY) {
+        return error_set(error, "is damaged: its passphrase settings are out of range");
+    }
+    uint8_t stream[sizeof *record - offsetof(struct secret_record, id)] = {0};
+    if (passphrase != NULL &&
+        crypto_pwhash_scryptsalsa208sha256(stream, sizeof stream, passphrase, strlen(passphrase),
+                                           record->salt, operations, (size_t)memory) != 0) {
+        return error_set(error, "needs %s of free memory to be unlocked", format_size(memory).text);
+    }
+    for (size_t i = 0; i < sizeof stream; i++) {
+        ((uint8_t *)record)[offsetof(struct secret_record, id) + i] ^= stream[i];
+    }
+    sodium_memzero(stream, sizeof stream);
+    memset(record->derivation, 0, sizeof record->derivation);
+    uint8_t checksum[sizeof record->checksum];
+    compute_checksum(record, checksum);
+    if (passphrase != NULL && sodium_memcmp(record->checksum, checksum, sizeof checksum) == 0) {
+        return true;
+    }
+    error_format(error, 0,
+                 passphrase == NULL ? "needs a passphrase" : "does not open with that passphrase");
+    error->code = KEY_IS_LOCKED;
+    return false;
+}
+
+static bool unpack_secret(struct secret_record *record, const char *passphrase,
+                          struct secret_key *key, struct error *error)
+{
+    if (memcmp(record->derivation, "Sc", 2) == 0 && !decrypt(record, passphrase, error)) {
+        return false;
     }
     uint8_t checksum[sizeof record->checksum];
     compute_checksum(record, checksum);
@@ -151,14 +191,15 @@ static bool unpack_secret(const struct secret_record *record, struct secret_key 
                                      "from a backup, or make another with `qualify keygen`");
 }
 
-bool secret_key_parse(const char *text, struct secret_key *key, struct error *error)
+bool secret_key_parse(const char *text, const char *passphrase, struct secret_key *key,
+                      struct error *error)
 {
     union record record;
     size_t size = 0;
     bool ok = decode_record(text, &record, &size, error) &&
               (size == sizeof record.secret_key ||
                error_set(error, "is a public key; signing needs the secret key, the .key file")) &&
-              unpack_secret(&record.secret_key, key, error);
+              unpack_secret(&record.secret_key, passphrase, key, error);
     sodium_memzero(&record, sizeof record);
     return ok;
 }

@@ -14,6 +14,7 @@ void secret_key_format(const struct secret_key *key, struct key_text *file);
 
 /* These take UTF-8 with LF line ends. */
 bool public_key_parse(const char *text, struct public_key *key, struct error *error);
-bool secret_key_parse(const char *text, struct secret_key *key, struct error *error);
+bool secret_key_parse(const char *text, const char *passphrase, struct secret_key *key,
+                      struct error *error);
 
 #endif

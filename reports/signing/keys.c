@@ -146,15 +146,24 @@ static bool read_key_file(const char *path, struct buffer *text, struct error *e
 
 static bool name_the_file(const char *path, struct error *error)
 {
-    return error_set(error, "%s %s", path, error->message);
+    int code = error->code;
+    error_format(error, 0, "%s %s", path, error->message);
+    error->code = code;
+    return false;
 }
 
 bool secret_key_load(const char *path, struct secret_key *key, struct error *error)
 {
+    return secret_key_unlock(path, NULL, key, error);
+}
+
+bool secret_key_unlock(const char *path, const char *passphrase, struct secret_key *key,
+                       struct error *error)
+{
     struct buffer text = key_buffer_create();
     struct buffer trial = {0};
     bool ok = (read_key_file(path, &text, error) || error_wrap(error, "no usable signing key")) &&
-              (secret_key_parse(text.data, key, error) || name_the_file(path, error)) &&
+              (secret_key_parse(text.data, passphrase, key, error) || name_the_file(path, error)) &&
               (minisign_sign("", 0, key, "trial", &trial, error) || error_wrap(error, "%s", path));
     if (!ok) {
         secret_key_wipe(key);

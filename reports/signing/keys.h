@@ -6,6 +6,9 @@
 
 #include "lib/text.h"
 
+/* An error code that is no errno value. */
+#define KEY_IS_LOCKED (-1)
+
 struct public_key {
     uint8_t id[8];
     uint8_t key[32];
@@ -25,9 +28,12 @@ bool key_pair_create(const char *secret_path, const char *public_path, struct er
 
 /*
  * Succeeds only for a key that makes valid signatures. The error names the cause: missing (ENOENT),
- * a public key, damaged, or protected by a passphrase.
+ * a public key, damaged, or protected by a passphrase (KEY_IS_LOCKED).
  */
 bool secret_key_load(const char *path, struct secret_key *key, struct error *error);
+/* The same with a passphrase, which a key may not need. A wrong one gives KEY_IS_LOCKED too. */
+bool secret_key_unlock(const char *path, const char *passphrase, struct secret_key *key,
+                       struct error *error);
 void secret_key_wipe(struct secret_key *key);
 
 /* Takes any text encoding and line end, with or without the comment line. */

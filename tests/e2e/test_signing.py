@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.product import Product
+from support.product import BINARY, Product
 
 PROFILE = {"check": "memory", "size": "8MiB"}
 
@@ -84,6 +84,18 @@ def test_a_minisign_key_signs_a_run(qualify, tmp_path):
     result = verify(qualify, run.folder, public)
     assert result["intact"]
     assert int(result["key_id"], 16) == int(public.read_text().splitlines()[0].split()[-1], 16)
+
+
+def test_a_passphrase_is_asked_for_before_the_run(qualify, tmp_path):
+    secret, public = tmp_path / "locked.key", tmp_path / "locked.pub"
+    assert stock("minisign", "-G", "-s", secret, "-p", public, input="s3 é\ns3 é\n").returncode == 0
+    command = [BINARY, "run", qualify.profile(PROFILE), "--key", secret, "--out", tmp_path / "run"]
+    for typed, cause in [("", "needs a passphrase"), ("s3\n", "does not open")]:
+        done = stock(*command, input=typed, env=qualify.environment)
+        assert done.returncode == 2 and cause in done.stderr and not (tmp_path / "run").exists()
+    assert qualify("plan", *command[2:]).returncode == 0
+    assert stock(*command, input="s3 é\r\n", env=qualify.environment).returncode == 0
+    assert stock_accepts(tmp_path / "run", public)
 
 
 def test_our_key_signs_in_minisign(qualify, folder, public, secret):
@@ -207,7 +219,7 @@ def edited(secret, offset, change):
     (lambda secret: b"", "empty"),
     (lambda secret: secret.read_bytes()[:-20], "damaged"),
     (lambda secret: edited(secret, 70, b"\x01"), "damaged"),
-    (lambda secret: edited(secret, 2, b"Sc"), "passphrase"),
+    (lambda secret: edited(secret, 2, b"Sc"), "passphrase settings"),
     (lambda secret: secret.with_suffix(".pub").read_bytes(), "is a public key"),
 ])
 def test_a_bad_key_stops_the_run_before_it_starts(qualify, secret, tmp_path, contents, cause):

@@ -115,7 +115,7 @@ static bool parses_with_flip(size_t byte, bool stock)
     memset(record + 126, 0, stock ? 32 : 0);
     record[byte] ^= 1;
     sodium_bin2base64(line, 213, record, 158, sodium_base64_VARIANT_ORIGINAL);
-    return secret_key_parse(file.text, &key, &error);
+    return secret_key_parse(file.text, NULL, &key, &error);
 }
 
 TEST(a_flipped_bit_in_a_secret_key_is_damage)
