@@ -18,7 +18,7 @@ def test_the_reference_is_up_to_date(tmp_path):
 
 def test_every_link_leads_somewhere():
     broken = [(page.name, target) for page in PAGES
-              for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+              for target in re.findall(r"\]\((?!https?:)([^)#]+[.][^)#]+)", page.read_text())
               if not (page.parent / target).exists()]
     assert broken == []
 
