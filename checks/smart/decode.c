@@ -1,6 +1,7 @@
 #include "checks/smart/decode.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/encoding.h"
@@ -25,10 +26,24 @@ struct smart_count smart_count_of(double number)
     return (struct smart_count){true, number < 0x1p63 ? (uint64_t)number : INT64_MAX};
 }
 
+/* smartctl quotes a few numbers, and tools that pass its output on may quote them all. */
+static struct smart_count count_in(const json_t *value)
+{
+    const char *text = text_of(value);
+    if (text[0] >= '0' && text[0] <= '9') {
+        return smart_count_of(strtod(text, NULL));
+    }
+    return smart_count_of(json_is_number(value) ? json_number_value(value) : -1);
+}
+
 struct smart_count smart_count_at(json_t *object, const char *path)
 {
-    json_t *value = smart_at(object, path);
-    return smart_count_of(json_is_number(value) ? json_number_value(value) : -1);
+    return count_in(smart_at(object, path));
+}
+
+double smart_real_at(json_t *object, const char *path)
+{
+    return (double)smart_count_at(object, path).value;
 }
 
 struct smart_count smart_count_times(struct smart_count count, double factor)
@@ -88,8 +103,8 @@ static void decode_identity(json_t *root, struct smart_health *health)
 {
     json_t *version = smart_at(root, "smartctl.version");
     for (size_t i = 0; i < 2; i++) {
-        double part = json_number_value(json_array_get(version, i));
-        health->version = health->version * 100 + (part > 0 && part < 100 ? (unsigned)part : 0);
+        uint64_t part = count_in(json_array_get(version, i)).value;
+        health->version = health->version * 100 + (part < 100 ? (unsigned)part : 0);
     }
     const char *protocol = text_of(smart_at(root, "device.protocol"));
     health->protocol = text_starts_with(protocol, "ATA") ? SMART_PROTOCOL_ATA
@@ -163,7 +178,7 @@ static void explain_missing_verdict(json_t *root, struct smart_health *health)
         set_problem(health, SMART_DISABLED, "SMART is switched off; 'smartctl -s on' enables it",
                     "");
     } else {
-        set_problem(health, SMART_NO_DATA, "smartctl gave no health data", message);
+        set_problem(health, SMART_NO_DATA, SMART_NO_HEALTH, message);
     }
 }
 

@@ -8,6 +8,8 @@
 /* NULL if it is missing. */
 json_t *smart_at(json_t *object, const char *path);
 struct smart_count smart_count_at(json_t *object, const char *path);
+/* The same, with 0 for unknown. */
+double smart_real_at(json_t *object, const char *path);
 struct smart_count smart_count_of(double number);
 struct smart_count smart_count_times(struct smart_count count, double factor);
 /* Adds to a sum, which is known once any of its terms is. */

@@ -163,7 +163,7 @@ static void decode_self_tests(json_t *root, struct self_test_log *log)
                                                             : "self_tests_supported";
             log->offered[kind] = !json_is_false(smart_at(capabilities, flag));
             log->seconds[kind] =
-                60 * get_real(smart_at(test, "polling_minutes"), self_test_names[kind]);
+                60 * smart_real_at(smart_at(test, "polling_minutes"), self_test_names[kind]);
         }
     }
     /* "extended" and "standard" name the log's format, not the kind of test. */
@@ -188,7 +188,7 @@ void smart_decode_ata(json_t *root, struct smart_health *health)
     struct smart_count sectors = statistic(root, "Logical Sectors Written");
     if (sectors.known) {
         health->written_bytes =
-            smart_count_times(sectors, MAX_OF(512, get_real(root, "logical_block_size")));
+            smart_count_times(sectors, MAX_OF(512, smart_real_at(root, "logical_block_size")));
     }
     if (!health->counters[SMART_CRC_ERRORS].known) {
         health->counters[SMART_CRC_ERRORS] = statistic(root, "Number of Interface CRC Errors");
@@ -197,8 +197,8 @@ void smart_decode_ata(json_t *root, struct smart_health *health)
     health->counters[SMART_LOGGED_ERRORS] =
         logged.known ? logged : smart_count_at(root, "ata_smart_error_log.summary.count");
     health->link_gigabits =
-        get_real(smart_at(root, "interface_speed.current"), "units_per_second") / 10;
+        smart_real_at(smart_at(root, "interface_speed.current"), "units_per_second") / 10;
     health->max_link_gigabits =
-        get_real(smart_at(root, "interface_speed.max"), "units_per_second") / 10;
+        smart_real_at(smart_at(root, "interface_speed.max"), "units_per_second") / 10;
     decode_self_tests(root, &health->self_tests);
 }

@@ -79,7 +79,7 @@ void smart_decode_nvme(json_t *root, struct smart_health *health)
     }
     set_status(&health->self_tests,
                smart_count_at(tests, "current_self_test_operation.value").value != 0,
-               get_real(tests, "current_self_test_completion_percent"));
+               smart_real_at(tests, "current_self_test_completion_percent"));
     size_t index = 0;
     json_t *row = NULL;
     json_array_foreach (json_object_get(tests, "table"), index, row) {

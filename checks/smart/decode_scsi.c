@@ -59,7 +59,7 @@ static void decode_self_tests(json_t *root, struct self_test_log *log)
     log->readable = json_object_get(root, "scsi_self_test_0") != NULL || (offered && clean) ||
                     smart_line_with(root, "elf-tests have been logged") != NULL;
     log->offered[SELF_TEST_SHORT] = log->offered[SELF_TEST_EXTENDED] = offered;
-    log->seconds[SELF_TEST_EXTENDED] = get_real(root, "scsi_extended_self_test_seconds");
+    log->seconds[SELF_TEST_EXTENDED] = smart_real_at(root, "scsi_extended_self_test_seconds");
 }
 
 static void add_port_errors(json_t *port, struct smart_count *sum)

@@ -1,105 +1,16 @@
 #include "checks/smart/examination.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "checks/smart/group.h"
 #include "checks/smart/keep_awake.h"
 #include "checks/smart/reading.h"
-#include "checks/smart/self_test.h"
-
-struct subject {
-    struct smart_drive drive;
-    struct smart_health health;
-    bool tested; /* `test` has begun */
-    struct self_test test;
-    enum outcome outcome;
-    struct error error;
-};
-
-/* The target itself, or the members of a RAID volume. */
-struct group {
-    struct step *step;
-    const struct smart_config *config;
-    struct subject *subjects;
-    size_t count;
-};
-
-static bool open_group(struct step *step, struct group *group, struct error *error)
-{
-    struct smart_routes routes;
-    if (!smart_routes_find(step, &routes, error)) {
-        return false;
-    }
-    *group = (struct group){step, step_config(step),
-                            must_alloc(routes.count, sizeof(struct subject)), routes.count};
-    for (size_t i = 0; i < routes.count; i++) {
-        group->subjects[i].drive = (struct smart_drive){.step = step, .route = routes.items[i]};
-    }
-    return true;
-}
-
-/* A step is skipped only if none of its drives was there. */
-static enum outcome close_group(struct group *group, struct error *error)
-{
-    struct buffer reasons = {0};
-    size_t absent = 0;
-    for (size_t i = 0; i < group->count; i++) {
-        struct subject *subject = &group->subjects[i];
-        absent += subject->outcome == OUTCOME_ABSENT;
-        if (subject->outcome != OUTCOME_DONE) {
-            if (subject->drive.route.member) {
-                error_prefix(&subject->error, "%s", subject->drive.route.type);
-            }
-            buffer_printf(&reasons, "%s%s", reasons.length > 0 ? "; " : "", subject->error.message);
-        }
-    }
-    enum outcome outcome = OUTCOME_DONE;
-    if (reasons.length > 0) {
-        outcome = step_ends(absent == group->count ? OUTCOME_ABSENT : OUTCOME_INCOMPLETE, error,
-                            "%s", reasons.data);
-    }
-    buffer_free(&reasons);
-    free(group->subjects);
-    return outcome;
-}
-
-static enum outcome glance(struct subject *subject, enum self_test_kind kind)
-{
-    struct smart_health *health = &subject->health;
-    enum outcome outcome = smart_drive_glance(&subject->drive, health, &subject->error);
-    if (outcome != OUTCOME_DONE || health->access == SMART_ASLEEP) {
-        return outcome;
-    }
-    if (health->access != SMART_READABLE) {
-        return step_ends(OUTCOME_INCOMPLETE, &subject->error, "%s", health->problem);
-    }
-    /* The step still runs, to judge health. Only ATA tells this much at a glance. */
-    bool lacking = health->protocol == SMART_PROTOCOL_ATA ? !health->self_tests.offered[kind]
-                                                          : kind == SELF_TEST_CONVEYANCE;
-    if (lacking && kind != SELF_TEST_NONE) {
-        step_not_tested(subject->drive.step,
-                        phrase_printf("%s self-test", self_test_names[kind]).text,
-                        "the drive does not offer it");
-    }
-    return OUTCOME_DONE;
-}
-
-enum outcome smart_probe(struct step *step, struct error *error)
-{
-    struct group group;
-    if (!open_group(step, &group, error)) {
-        return OUTCOME_INCOMPLETE;
-    }
-    for (size_t i = 0; i < group.count; i++) {
-        group.subjects[i].outcome = glance(&group.subjects[i], group.config->test);
-    }
-    return close_group(&group, error);
-}
 
 /* A controller that answers for an empty slot with another's drive must not count it twice. */
-static const struct subject *earlier_twin(const struct group *group, const struct subject *subject)
+static const struct smart_subject *earlier_twin(const struct smart_group *group,
+                                                const struct smart_subject *subject)
 {
-    for (const struct subject *other = group->subjects; other < subject; other++) {
+    for (const struct smart_subject *other = group->subjects; other < subject; other++) {
         if (subject->health.serial[0] != '\0' &&
             text_equal(other->health.serial, subject->health.serial)) {
             return other;
@@ -108,8 +19,8 @@ static const struct subject *earlier_twin(const struct group *group, const struc
     return NULL;
 }
 
-static enum outcome examine(const struct group *group, struct subject *subject, const char *moment,
-                            struct error *error)
+static enum outcome examine(const struct smart_group *group, struct smart_subject *subject,
+                            const char *moment, struct error *error)
 {
     struct smart_health *health = &subject->health;
     step_progress(group->step, "reading health", -1, 0);
@@ -135,7 +46,7 @@ static enum outcome examine(const struct group *group, struct subject *subject, 
                : step_ends(OUTCOME_INCOMPLETE, error, "%s", health->problem);
 }
 
-static void examine_before(const struct group *group, struct subject *subject)
+static void examine_before(const struct smart_group *group, struct smart_subject *subject)
 {
     enum self_test_kind kind = group->config->test;
     const char *moment = self_test_was_started(&subject->drive)                      ? "resumed"
@@ -156,20 +67,20 @@ static void examine_before(const struct group *group, struct subject *subject)
                   self_test_names[kind], bridged ? " through this bridge and smartctl" : "");
 }
 
-static bool is_testing(const struct subject *subject)
+static bool is_testing(const struct smart_subject *subject)
 {
     return subject->tested && subject->test.state < SELF_TEST_ENDED;
 }
 
 /* A test that was interrupted on any other bus may have met a spin-down timer. */
-static bool may_fall_asleep(const struct subject *subject)
+static bool may_fall_asleep(const struct smart_subject *subject)
 {
     return text_equal(step_target(subject->drive.step)->transport, "usb") ||
            subject->test.retries > 0;
 }
 
 /* The progress is that of the slowest drive. */
-static void run_self_tests(const struct group *group)
+static void run_self_tests(const struct smart_group *group)
 {
     struct phrase phase = phrase_printf("%s self-test", self_test_names[group->config->test]);
     struct keep_awake awake = {0};
@@ -179,7 +90,7 @@ static void run_self_tests(const struct group *group)
         pause = INFINITY;
         double least = INFINITY;
         bool started = false;
-        for (struct subject *each = group->subjects; each < group->subjects + group->count;
+        for (struct smart_subject *each = group->subjects; each < group->subjects + group->count;
              each++) {
             if (!is_testing(each)) {
                 continue;
@@ -204,7 +115,7 @@ static void run_self_tests(const struct group *group)
     }
 }
 
-static void examine_after(const struct group *group, struct subject *subject)
+static void examine_after(const struct smart_group *group, struct smart_subject *subject)
 {
     bool ended = subject->test.state == SELF_TEST_ENDED;
     if (!ended) {
@@ -223,7 +134,7 @@ static void examine_after(const struct group *group, struct subject *subject)
 }
 
 /* Of a volume's members: the worst result, and the highest temperature. */
-static void summarise(const struct group *group)
+static void summarise(const struct smart_group *group)
 {
     bool failed = false;
     size_t ended = 0;
@@ -250,8 +161,8 @@ static void summarise(const struct group *group)
 
 enum outcome smart_run(struct step *step, struct error *error)
 {
-    struct group group;
-    if (!open_group(step, &group, error)) {
+    struct smart_group group;
+    if (!smart_group_open(step, &group, error)) {
         return OUTCOME_INCOMPLETE;
     }
     for (size_t i = 0; i < group.count; i++) {
@@ -267,5 +178,5 @@ enum outcome smart_run(struct step *step, struct error *error)
     }
     summarise(&group);
     step_measure(step, "seconds", step_clock(step));
-    return close_group(&group, error);
+    return smart_group_close(&group, error);
 }

@@ -7,6 +7,7 @@
 
 #define SMART_ATTRIBUTES 30 /* as many as an ATA drive can have */
 #define SMARTCTL_WITH_FARM 704
+#define SMART_NO_HEALTH "smartctl gave no health data"
 #define SMART_REACH_MEMBERS "the options 'type' and 'drives' reach the members, as in megaraid,0-3"
 
 enum smart_protocol {

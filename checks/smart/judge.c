@@ -3,11 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "checks/smart/history.h"
 #include "lib/units.h"
 
 #define FAILED_SELF_TESTS "failed_self_tests"
-#define HOURS "power_on_hours"
-#define WRITTEN "lifetime_written_bytes"
 #define NVME_TEMPERATURE_BIT 1
 
 static const struct counter_rule {
@@ -188,8 +187,8 @@ static void judge_link(const struct smart_health *health, json_t *history,
 static void judge_use(const struct smart_health *health, const struct smart_config *config,
                       json_t *history, struct smart_judgement *judgement)
 {
-    uint64_t hours = get_count(smart_history_first_values(history), HOURS);
-    uint64_t written = get_count(smart_history_first_values(history), WRITTEN);
+    uint64_t hours = get_count(smart_history_first_values(history), SMART_VALUE_HOURS);
+    uint64_t written = get_count(smart_history_first_values(history), SMART_VALUE_WRITTEN);
     if (3600 * (double)hours > config->max_power_on && is_news(history, "too_many_hours")) {
         report(judgement, SMART_CODE_TOO_MANY_HOURS,
                "the drive has been powered for %" PRIu64 " h; the limit is %g h", hours,
@@ -207,44 +206,6 @@ static void judge_use(const struct smart_health *health, const struct smart_conf
                "the FARM log counts %" PRIu64 " power-on hours and SMART only %" PRIu64
                "; they may differ by %g h",
                health->farm_hours.value, health->power_on_hours.value, config->max_farm_gap / 3600);
-    }
-}
-
-static void put_known(json_t *values, const char *name, struct smart_count count)
-{
-    if (count.known) {
-        put_count(values, name, count.value);
-    }
-}
-
-json_t *smart_values(const struct smart_health *health)
-{
-    json_t *values = json_object();
-    if (health->access == SMART_READABLE) {
-        put_text(values, "health", health->failing ? "FAILED" : "PASSED");
-    }
-    for (unsigned counter = 0; counter < SMART_COUNTERS; counter++) {
-        put_known(values, counter_rules[counter].name, health->counters[counter]);
-    }
-    put_known(values, HOURS, health->power_on_hours);
-    put_known(values, "farm_hours", health->farm_hours);
-    put_known(values, WRITTEN, health->written_bytes);
-    put_known(values, "wear_percent", health->wear_percent);
-    put_known(values, "temperature_celsius", health->celsius);
-    return values;
-}
-
-json_t *smart_history_first_values(json_t *history)
-{
-    json_t *first = json_object_get(history, "first");
-    return first != NULL ? first : put(history, "first", json_object());
-}
-
-void smart_history_set_boot(json_t *history, const char *boot_id)
-{
-    if (!text_equal(get_text(history, "boot"), boot_id)) {
-        json_object_del(history, counter_rules[SMART_PHY_ERRORS].name);
-        put_text(history, "boot", boot_id);
     }
 }
 

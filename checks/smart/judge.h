@@ -28,14 +28,6 @@ struct smart_judgement {
 void smart_judge(const struct smart_health *health, const struct smart_config *config,
                  json_t *history, struct smart_judgement *judgement);
 
-/* A reading's figures by name, for the table. */
-json_t *smart_values(const struct smart_health *health);
-/* The same as the run first saw them. It belongs to `history`. */
-json_t *smart_history_first_values(json_t *history);
-
-/* SAS phys count errors whenever a link comes up, so growth across a reboot is not judged. */
-void smart_history_set_boot(json_t *history, const char *boot_id);
-
 /* Marks the failed self-tests in `log` as reported. */
 void smart_history_add_self_tests(json_t *history, const struct self_test_log *log);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "checks/smart/history.h"
 #include "lib/os/process.h"
 
 void smart_report(const struct smart_drive *drive, const struct smart_problem *problem)
@@ -58,7 +59,7 @@ static void list_gaps(const struct smart_drive *drive, const struct smart_health
     if (!smart_counts_defects(health) && health->protocol == SMART_PROTOCOL_SCSI &&
         !drive->route.member) {
         step_not_tested(drive->step, "the drives behind this device",
-                        "it gives a status and no defect counts, as a RAID volume does, so only "
+                        "smartctl gave a status and no defect counts. If it is a RAID volume, only "
                         "the volume was tested; " SMART_REACH_MEMBERS);
     } else if (!smart_counts_defects(health)) {
         step_not_tested(drive->step, "defect counts", "smartctl gave none for %s", drive->part);

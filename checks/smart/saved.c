@@ -75,7 +75,7 @@ static void collect_reports(json_t *document, json_t *reports)
         json_t *value = json_array_get(queue, i);
         const char *key = NULL;
         json_t *inner = NULL;
-        if (is_report(value)) {
+        if (is_report(value) && !is_report(json_object_get(value, "smartctl"))) {
             append(reports, json_incref(value));
         } else if (json_is_array(value)) {
             json_array_extend(queue, value);
@@ -99,11 +99,14 @@ static size_t line_of(const char *text, const char *place)
 
 /*
  * Passes over prompts, commands and other text around the objects. False at one that is damaged:
- * what follows would be pieces of it, and a piece could pass where the whole does not.
+ * what follows would be pieces of it, and a piece could pass where the whole does not. `rest` gets
+ * the text that was passed over.
  */
-static bool find_reports(const char *text, json_t *reports, struct error *error)
+static bool find_reports(const char *text, json_t *reports, struct buffer *rest,
+                         struct error *error)
 {
     const char *end = text + strlen(text);
+    const char *taken = text;
     for (const char *at = strchr(text, '{'); at != NULL; at = strchr(at, '{')) {
         json_error_t syntax;
         json_t *document = json_loadb(at, (size_t)(end - at),
@@ -115,11 +118,23 @@ static bool find_reports(const char *text, json_t *reports, struct error *error)
         }
         if (document != NULL) {
             collect_reports(document, reports);
+            buffer_add(rest, taken, (size_t)(at - taken));
+            taken = at + syntax.position;
         }
         at += document != NULL ? syntax.position : 1;
         json_decref(document);
     }
+    buffer_add(rest, taken, (size_t)(end - taken));
     return true;
+}
+
+/* What is left over must not be the report of a further drive. */
+static bool is_harmless(const char *rest, struct error *error)
+{
+    if (holds_report_key(rest)) {
+        return error_set(error, "the start of a JSON report is missing");
+    }
+    return !is_another_form(rest) || error_set(error, "it holds smartctl output that is not JSON");
 }
 
 static bool judge_report(struct step *step, json_t *report, bool alone, struct error *error)
@@ -138,9 +153,10 @@ static bool judge_report(struct step *step, json_t *report, bool alone, struct e
     if (config->policy == SMART_POLICY_USED) {
         step_not_tested(step, "growth of error counts", "one reading cannot show it");
     }
-    return health.access == SMART_READABLE ||
-           error_set(error, "%s%s", health.problem,
-                     health.access == SMART_NO_DATA ? "; " COMMAND " saves all there is" : "");
+    return health.access == SMART_READABLE || error_set(error, "%s%s", health.problem,
+                                                        text_equal(health.problem, SMART_NO_HEALTH)
+                                                            ? "; " COMMAND " saves all there is"
+                                                            : "");
 }
 
 enum outcome smart_judge_saved(struct step *step, const struct saved_output *file,
@@ -149,7 +165,10 @@ enum outcome smart_judge_saved(struct step *step, const struct saved_output *fil
     struct buffer text = {0};
     encoding_add_plain_spaces(&text, file->text);
     json_t *reports = json_array();
-    bool whole = find_reports(buffer_text(&text), reports, error);
+    struct buffer rest = {0};
+    bool whole = find_reports(buffer_text(&text), reports, &rest, error) &&
+                 is_harmless(buffer_text(&rest), error);
+    buffer_free(&rest);
     buffer_free(&text);
     size_t count = json_array_size(reports);
     bool readable = true;
@@ -166,7 +185,7 @@ enum outcome smart_judge_saved(struct step *step, const struct saved_output *fil
         return whole && readable ? OUTCOME_DONE : OUTCOME_INCOMPLETE;
     }
     if (whole) {
-        error_format(error, 0, "this smartctl output is not JSON");
+        error_format(error, 0, "it holds no report of a drive");
     }
     struct error cause = *error;
     return step_ends(OUTCOME_REFUSED, error, "%s; save it with " COMMAND, cause.message);

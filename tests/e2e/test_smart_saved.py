@@ -59,7 +59,7 @@ def test_any_json_form_is_read(judge, bad, options):
     ("root@nas:~# for d in /dev/sd{a,b}; do smartctl -jx ${d}; done\nGOOD\nBAD\n~# ", "utf-8"),
     ("PS C:\\> smartctl -jx /dev/sda\r\nBAD", "utf-16"),
     ("```json\n[GOOD, BAD]\n```", "utf-8-sig"),
-    ('{"sda": GOOD, "sdb": BAD}', "utf-8"),
+    ('{"sda": GOOD, "sdb": {"smartctl": BAD}}', "utf-8"),
 ])
 def test_reports_are_found_among_other_text(judge, bad, layout, encoding):
     good = capture(AtaDrive(bad.image.with_name("good.img")), "-jx")
@@ -79,7 +79,10 @@ def test_a_file_that_was_cut_short_never_passes(judge, bad):
     cut = good[:good.index("ata_smart_attributes")]
     assert "cut short" in judge(cut).stderr
     assert judge(good + cut).returncode == 3
-    assert judge(good[good.index('"smart_status"'):]).returncode == 2
+    tail = good[good.index('"smart_status"'):]
+    assert judge(tail).returncode == 2
+    assert judge(tail + good).returncode == 3
+    assert judge(good + capture(bad, "-x")).returncode == 3
 
 
 def test_a_failed_open_is_incomplete(judge, bad):

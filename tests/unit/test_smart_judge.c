@@ -1,6 +1,7 @@
 /* Decoding and judging. The JSON here is synthetic, with ' for ". */
 #include <stdlib.h>
 
+#include "checks/smart/history.h"
 #include "checks/smart/judge.h"
 #include "tests/unit/support/unit.h"
 
@@ -18,9 +19,9 @@
 #define MESSAGE(text) "'smartctl': {'messages': [{'string': '" text "'}]}"
 #define HOURS(count) "'power_on_time': {'hours': " #count "}"
 #define FARM(page, key, hours) ", 'seagate_farm_log': {'" page "': {'" key "': " #hours "}}"
-#define STATISTIC(name, value)                                                                     \
-    ", 'ata_device_statistics': {'pages': [{'table': [{'name': '" name "', 'value': " #value "}]}" \
-                                                                                             "]}"
+#define ROW(name, value) "{'name': '" name "', 'value': " #value "}"
+#define STATISTIC(name, value) \
+    ", 'ata_device_statistics': {'pages': [{'table': [" ROW(name, value) "]}]}"
 
 static const struct smart_config strict = {
     .max_power_on = 100 * 3600, .max_written = 1024000000000, .max_farm_gap = 24 * 3600};
@@ -86,6 +87,7 @@ static const struct {
     {"'smart_status': {'passed': false}, " NVME("'critical_warning': 4"), "smart.critical_warning"},
     {PASSED NVME("'media_errors': 340282366920938463463374607431768211455"), "smart.media_errors"},
     {PASSED NVME("'media_errors': 0, 'num_err_log_entries': 5000"), ""},
+    {PASSED NVME("'media_errors': '7'"), "smart.media_errors"},
     {PASSED NVME("'warning_temp_time': 12"), "smart.overheated"},
     {PASSED "'nvme_self_test_log': {'table': [{'self_test_code': {'value': 1}, "
             "'self_test_result': {'value': 7}}]}",
