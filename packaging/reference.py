@@ -60,8 +60,8 @@ def options_page(checks: list[Entry]) -> Iterator[str]:
 
 def findings_page(checks: Entry) -> Iterator[str]:
     yield "# Finding codes"
-    yield (f"{NOTICE} Codes are stable. The severity is the highest that a code can have: a finding "
-           "is lowered to a warning where an option or the evidence says so.")
+    yield (f"{NOTICE} Codes are stable. The severity is the highest that a code can have: a "
+           "finding is lowered to a warning where an option or the evidence says so.")
     groups = [(f"`{check['name']}`", check["findings"]) for check in checks["checks"]]
     for title, findings in groups + [("The run itself", checks["run_findings"])]:
         yield f"## {title}"

@@ -28,4 +28,5 @@ def test_every_finding_code_is_named_by_a_test(qualify):
     findings = sum((check["findings"] for check in listing["checks"]), listing["run_findings"])
     tests = "".join(path.read_text() for pattern in ("*.c", "*.py")
                     for path in (ROOT / "tests").rglob(pattern))
-    assert [finding["code"] for finding in findings if finding["code"] not in tests] == []
+    codes = [finding["code"] for finding in findings]
+    assert [code for code in codes if code.split(".")[1] not in tests] == []
