@@ -20,8 +20,10 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I.
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 # Libraries' headers are system headers: their warnings are not ours.
 includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1) 2>/dev/null))
-INCLUDES := $(call includes,$(LIBRARIES))
-LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm
+# Only their headers are needed: see lib/library.h.
+LOADED_LIBRARIES := libarchive libcurl
+INCLUDES := $(call includes,$(LIBRARIES) $(LOADED_LIBRARIES))
+LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS)
 
 SOURCES := $(wildcard qualify/*.c qualify/*/*.c checks/*.c checks/*/*.c reports/*.c reports/*/*.c \
@@ -114,7 +116,7 @@ test-cross:
 # `make lint FILES='lib/text.c lib/text.h'` narrows the C linters.
 FILES ?= $(C_FILES)
 # The analyzer follows a function's paths for a third of its usual number of steps.
-TIDY_FLAGS = $(LANGUAGE) $(call includes,$(LIBRARIES) fuse3) -fno-caret-diagnostics \
+TIDY_FLAGS = $(LANGUAGE) $(call includes,$(LIBRARIES) $(LOADED_LIBRARIES) fuse3) -fno-caret-diagnostics \
 	-Xclang -analyzer-config -Xclang max-nodes=75000
 lint:
 	@packaging/install-packages build lint

@@ -1,0 +1,39 @@
+/* libarchive's functions, without their "archive_" prefix. lib/library.h says why. */
+#ifndef REPORTS_ARCHIVE_LIBARCHIVE_H
+#define REPORTS_ARCHIVE_LIBARCHIVE_H
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "lib/error.h"
+
+// clang-format off
+#define LIBARCHIVE_FUNCTIONS(EACH) \
+    EACH(entry_free) \
+    EACH(entry_new) \
+    EACH(entry_set_mode) \
+    EACH(entry_set_mtime) \
+    EACH(entry_set_pathname) \
+    EACH(entry_set_size) \
+    EACH(error_string) \
+    EACH(write_add_filter_gzip) \
+    EACH(write_close) \
+    EACH(write_data) \
+    EACH(write_free) \
+    EACH(write_header) \
+    EACH(write_new) \
+    EACH(write_open) \
+    EACH(write_set_bytes_in_last_block) \
+    EACH(write_set_format_gnutar) \
+    EACH(write_set_options)
+// clang-format on
+
+struct libarchive {
+#define POINTER(name) __typeof__(archive_##name) *(name);
+    LIBARCHIVE_FUNCTIONS(POINTER)
+#undef POINTER
+};
+
+bool libarchive_load(struct libarchive *library, struct error *error);
+
+#endif
