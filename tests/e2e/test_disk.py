@@ -7,26 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from support.disk_runs import MIB, SIZE, measured, overwrite, step
 from support.faulty_disk import faulty_file, faulty_loop, require_loop_devices
 
-MIB = 1 << 20
-SIZE = 16 * MIB
 AT = 5 * MIB + 0x3000
-
-
-def step(duration=None, **options):
-    """Unless a test is about time, a busy machine must not be able to fail it."""
-    stage = {"steps": [{"check": "disk", "max_latency": "60s", **options}]}
-    return {"stages": [{**stage, "duration": duration} if duration else stage]}
-
-
-def overwrite(qualify, *faults, size=SIZE, sector_size=512, **options):
-    with faulty_loop(size, *faults, sector_size=sector_size) as device:
-        return qualify.run(step(**options), "--destroy", device)
-
-
-def measured(run):
-    return run.step("disk")["measurements"]
 
 
 def only_finding(run, code, offset, sectors=1, sector_size=512):

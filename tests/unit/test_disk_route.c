@@ -41,6 +41,20 @@ static uint64_t *whole_order(const struct route *route, enum heading heading, ui
     return order;
 }
 
+/* A walk that skips gives the very sectors that the whole walk gives after as many. */
+static void check_skip(const struct route *route, enum heading heading, uint64_t cut, uint64_t skip)
+{
+    uint64_t *whole = must_alloc(route->size / SECTOR, sizeof *whole);
+    uint64_t *rest = must_alloc(route->size / SECTOR, sizeof *rest);
+    struct walk walk = walk_start(route, heading, cut, route->size - cut);
+    size_t count = list_sectors(walk, whole, 0) - skip / SECTOR;
+    walk_skip(&walk, skip);
+    assert_int_equal(list_sectors(walk, rest, 0), count);
+    assert_memory_equal(rest, whole + skip / SECTOR, count * sizeof *rest);
+    free(whole);
+    free(rest);
+}
+
 TEST(every_heading_visits_every_sector_once_and_backward_is_the_exact_reverse)
 {
     for (uint64_t seed = 1; seed <= 1500; seed++) {
@@ -49,6 +63,11 @@ TEST(every_heading_visits_every_sector_once_and_backward_is_the_exact_reverse)
         uint64_t end_bytes = SECTOR * (mix64(seed + 2) % 30);
         uint64_t cut = SECTOR * (mix64(seed + 3) % (total + 1));
         struct route route = route_make(total * SECTOR, block, end_bytes, seed % 2 ? 0.1 : 0);
+        if (seed % 5 == 0) {
+            route_shuffle(&route, seed, UINT64_MAX);
+        }
+        check_skip(&route, (enum heading)(seed / 2 % 3), cut,
+                   SECTOR * (mix64(seed + 4) % (total - cut / SECTOR + 1)));
         uint64_t *forward = whole_order(&route, HEADING_FORWARD, cut);
         uint64_t *backward = whole_order(&route, HEADING_BACKWARD, cut);
         for (size_t i = 0; i < total; i++) {

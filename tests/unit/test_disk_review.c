@@ -1,0 +1,129 @@
+/* The comparisons between disks that follow a stage. */
+#include "tests/unit/support/unit.h"
+
+#define MB 1e6
+
+extern const struct check disk_check;
+
+static json_t *add_disk(json_t *results, const char *id, const char *controller, double rate)
+{
+    json_t *result = json_pack(
+        "{ss ss sb si sf sf s{ss} s{ss ss si} s{sf sf} s[]}", "target", id, "verdict", "pass",
+        "current", 1, "attempts", 1, "start_seconds", 0.0, "end_seconds", 100.0, "options",
+        "workload", "stream", "drive", "model", "M1", "controller", controller, "size_bytes", 1,
+        "measurements", "read_bytes_per_second", rate, "bytes_read", rate * 100, "findings");
+    return append(results, result);
+}
+
+static struct test_step review(json_t *results)
+{
+    struct test_step test =
+        test_step_open(&disk_check, "{\"workload\": \"stream\"}", (struct step_setup){0});
+    disk_check.review(test.step, results);
+    json_decref(results);
+    return test;
+}
+
+/* Expects exactly this finding, or none if `code` is NULL. */
+static void expect(json_t *results, const char *code, const char *part, const char *words)
+{
+    struct test_step test = review(results);
+    assert_int_equal(test_count_findings(&test, SEVERITY_FAIL) +
+                         test_count_findings(&test, SEVERITY_WARN) +
+                         test_count_findings(&test, SEVERITY_INFO),
+                     code != NULL);
+    if (code != NULL) {
+        assert_string_equal(get_text(test_finding(&test, code), "part"), part);
+        assert_contains(get_text(test_finding(&test, code), "message"), words);
+    }
+    test_step_close(&test);
+}
+
+static json_t *siblings_and(const char *controller, double rate, const char *model)
+{
+    json_t *results = json_array();
+    add_disk(results, "A", "c1", 200 * MB);
+    add_disk(results, "B", "c1", 210 * MB);
+    put_text(json_object_get(add_disk(results, "C", controller, rate), "drive"), "model", model);
+    return results;
+}
+
+TEST(a_disk_is_compared_with_its_own_model_on_its_own_controller)
+{
+    expect(siblings_and("c1", 110 * MB, "M1"), "disk.slow_sibling", "C", "110 MB/s, against 200");
+    expect(siblings_and("c2", 110 * MB, "M1"), "disk.slow_sibling", "C", "model M1");
+    expect(siblings_and("c1", 130 * MB, "M1"), NULL, NULL, NULL);
+    expect(siblings_and("c1", 110 * MB, "M2"), NULL, NULL, NULL);
+
+    json_t *crowded = siblings_and("c2", 50 * MB, "M1");
+    add_disk(crowded, "D", "c2", 55 * MB);
+    expect(crowded, NULL, NULL, NULL);
+
+    json_t *busy = siblings_and("c1", 50 * MB, "M1");
+    put_text(json_object_get(json_array_get(busy, 2), "measurements"), "in_use", "mounted");
+    expect(busy, NULL, NULL, NULL);
+}
+
+/* Four disks that read 200 MB/s alone. */
+static json_t *alone_then(double together, double ceiling)
+{
+    json_t *results = json_array();
+    for (const char *id = "ABCD"; *id != '\0'; id++) {
+        const char name[] = {*id, '\0'};
+        json_t *alone = add_disk(results, name, "c1", (*id == 'C' ? 190 : 200) * MB);
+        put_bool(alone, "current", false);
+        put_bool(alone, "one_at_a_time", true);
+        put_real(json_object_get(add_disk(results, name, "c1", together), "measurements"),
+                 "bus_bytes_per_second", ceiling);
+    }
+    return results;
+}
+
+TEST(the_limit_is_named)
+{
+    expect(alone_then(180 * MB, 4000 * MB), "disk.disk_limit", "c1", "slowest is C at 190 MB/s");
+    expect(alone_then(100 * MB, 4000 * MB), "disk.controller_limit", "c1", "controller is the");
+    expect(alone_then(100 * MB, 500 * MB), "disk.slot_limit", "c1", "400 MB/s together");
+    expect(alone_then(100 * MB, 0), "disk.controller_limit", "c1", "controller or its slot");
+    expect(alone_then(100 * MB, 250 * MB), "disk.controller_limit", "c1", "controller or its slot");
+
+    json_t *results = alone_then(100 * MB, 500 * MB);
+    put_text(json_array_get(results, 1), "verdict", "fail");
+    struct test_step test = review(results);
+    assert_null(test_event(&test, "finding", NULL, NULL));
+    assert_non_null(test_event(&test, "not_tested", "what", "what limits controller c1"));
+    test_step_close(&test);
+}
+
+/* When each disk's 3 s stall ended; 0 for none. The last two are on another controller. */
+static json_t *stalls(const double ends[6])
+{
+    json_t *results = json_array();
+    for (size_t i = 0; i < 6; i++) {
+        json_t *disk = add_disk(results, phrase_printf("D%zu", i).text, i < 4 ? "c1" : "c2", MB);
+        if (ends[i] > 0) {
+            append(json_object_get(disk, "findings"),
+                   json_pack("{ss ss sf s{sf}}", "code", "disk.stall", "severity", "fail",
+                             "at_seconds", ends[i], "details", "seconds", 3.0));
+        }
+    }
+    return results;
+}
+
+TEST(a_controller_is_blamed_only_for_stalls_that_its_own_disks_share)
+{
+    expect(stalls((double[6]){20, 20.1, 20.4}), "disk.controller_stall", "c1", "3 of the 4 disks");
+    expect(stalls((double[6]){20, 20}), NULL, NULL, NULL);
+    expect(stalls((double[6]){20, 22, 24, 26}), NULL, NULL, NULL);
+    expect(stalls((double[6]){20, 20, 20, 20, 20, 20}), NULL, NULL, NULL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_disk_is_compared_with_its_own_model_on_its_own_controller),
+        cmocka_unit_test(the_limit_is_named),
+        cmocka_unit_test(a_controller_is_blamed_only_for_stalls_that_its_own_disks_share),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
