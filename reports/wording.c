@@ -15,7 +15,14 @@ static bool has_unit(const char *name, const char *unit)
     return text_equal(name, unit) || text_ends_with(name, phrase_printf("_%s", unit).text);
 }
 
-static struct phrase word_number(const char *name, double number)
+bool word_has_unit(const char *name)
+{
+    return has_unit(name, "bytes_per_second") || has_unit(name, "seconds") ||
+           has_unit(name, "bytes") || text_starts_with(name, "bytes_") ||
+           has_unit(name, "celsius") || has_unit(name, "percent");
+}
+
+struct phrase word_number(const char *name, double number)
 {
     if (has_unit(name, "bytes_per_second")) {
         return format_rate(number);
@@ -50,7 +57,7 @@ struct phrase word_name(const char *name)
 {
     static const char *const units[] = {"_seconds", "_bytes", "_celsius", "_percent"};
     static const char rate[] = "_bytes_per_second";
-    struct phrase words = phrase_printf("%s", name);
+    struct phrase words = phrase_printf("%s", text_equal(name, "seconds") ? "time" : name);
     if (text_ends_with(words.text, rate)) {
         words = phrase_printf("%.*s_rate", (int)(strlen(words.text) - strlen(rate)), name);
     }
@@ -64,6 +71,27 @@ struct phrase word_name(const char *name)
         *mark = ' ';
     }
     return words;
+}
+
+struct phrase word_series(const json_t *series)
+{
+    struct phrase words = phrase_printf("%s", get_text(series, "name"));
+    /* Only our own identifiers are reworded: a serial or a sensor's name stays as it is. */
+    bool is_identifier = words.text[strspn(words.text, "abcdefghijklmnopqrstuvwxyz_")] == '\0';
+    if (is_identifier && text_equal(get_text(series, "x_label"), "latency") &&
+        text_ends_with(words.text, "_latency")) {
+        words.text[strlen(words.text) - strlen("_latency")] = '\0';
+    }
+    return is_identifier ? word_name(words.text) : words;
+}
+
+json_t *word_columns(const json_t *rows)
+{
+    json_t *columns = json_object();
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_object_update_missing(columns, json_array_get(rows, i));
+    }
+    return columns;
 }
 
 static struct phrase word_bay(const json_t *drive)

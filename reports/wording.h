@@ -6,8 +6,15 @@
 
 /* A value in the unit that ends its name: 2.9 s for "max_seconds". The caller frees it. */
 char *word_value(const char *name, const json_t *value) NEVER_NULL;
+struct phrase word_number(const char *name, double number);
+/* Whether those two know the unit. */
+bool word_has_unit(const char *name);
 /* The name without that unit, with spaces: "read latency p99". */
 struct phrase word_name(const char *name);
+/* A series' name, for a legend. */
+struct phrase word_series(const json_t *series);
+/* The columns of a table's rows, in order: an object with the first value of each. */
+json_t *word_columns(const json_t *rows) NEVER_NULL;
 /* "ZL2ABCDE (bay 7)", from the entry of `parts` with that id. The caller frees it. */
 char *word_part(const json_t *parts, const char *id) NEVER_NULL;
 /* "ST18000NM000J, 18 TB, /dev/sdc, bay 7". The caller frees it. */

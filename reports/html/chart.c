@@ -1,0 +1,140 @@
+#include "reports/html/chart.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "reports/groups.h"
+#include "reports/html/axis.h"
+#include "reports/markup.h"
+
+#define HEIGHT 160U
+#define MOST_DOTS 16U
+/* Beyond this ratio, a linear axis would flatten all but the peak. */
+#define LOGARITHMIC_RATIO 50.0
+#define HOLE_IN_MEAN_GAPS 8.0
+
+static bool is_histogram(const json_t *series)
+{
+    return text_equal(get_text(series, "x_unit"), "seconds") &&
+           text_equal(get_text(series, "x_label"), "latency");
+}
+
+/* Sizes that grow by a factor, as the block sizes of a sweep do. */
+static bool is_geometric(const struct axis *x, const json_t *series)
+{
+    bool geometric = text_equal(x->unit, "bytes") && x->low >= 1;
+    for (size_t i = 0; geometric && i < json_array_size(series); i++) {
+        const json_t *points = json_object_get(json_array_get(series, i), "points");
+        /* The last may be a limit that lies just above a round size. */
+        for (size_t j = 1; j + 1 < json_array_size(points); j++) {
+            geometric &= point_value(points, j, 0) >= 1.25 * point_value(points, j - 1, 0);
+        }
+    }
+    return geometric;
+}
+
+/* A line across a stretch without readings would claim what was not measured. */
+static bool follows_hole(const json_t *points, size_t index, const struct axis *x)
+{
+    size_t count = json_array_size(points);
+    if (x->logarithmic || count < 4) {
+        return false;
+    }
+    double gap = point_value(points, index, 0) - point_value(points, index - 1, 0);
+    double others = point_value(points, count - 1, 0) - point_value(points, 0, 0) - gap;
+    return gap > HOLE_IN_MEAN_GAPS * others / (double)(count - 2);
+}
+
+static void add_path(struct buffer *html, const json_t *series, const struct axis axes[2],
+                     const char *style, bool dots)
+{
+    const json_t *points = json_object_get(series, "points");
+    markup(html, "<path class=\"%s%s\" d=\"", style, dots ? " dots" : "");
+    for (size_t i = 0; i < json_array_size(points); i++) {
+        bool starts = dots || i == 0 || follows_hole(points, i, &axes[0]);
+        buffer_printf(html, starts ? "M%ld %ldh0" : "L%ld %ld",
+                      lround(10 * axis_place(&axes[0], point_value(points, i, 0))),
+                      1000 - lround(10 * axis_place(&axes[1], point_value(points, i, 1))));
+    }
+    markup(html, "\"><title>%s</title></path>\n", get_text(series, "name"));
+}
+
+static void add_line(struct buffer *html, const json_t *series, const struct axis axes[2],
+                     const struct stroke *stroke)
+{
+    add_path(html, series, axes, stroke->style.text, false);
+    if (json_array_size(json_object_get(series, "points")) <= MOST_DOTS &&
+        !text_equal(stroke->style.text, "limit")) {
+        add_path(html, series, axes, stroke->style.text, true);
+    }
+}
+
+static void add_lines(struct buffer *html, const json_t *series)
+{
+    struct axis axes[] = {axis_of_series(series, 0), axis_of_series(series, 1)};
+    axes[0].logarithmic = is_geometric(&axes[0], series);
+    axes[1].logarithmic = axes[1].low > 0 && axes[1].high > LOGARITHMIC_RATIO * axes[1].low;
+    axis_settle(&axes[0]);
+    axis_settle(&axes[1]);
+    markup(html, "%s</figcaption>", axes[1].logarithmic ? " (log scale)" : "");
+    plot_open(html, &axes[0], &axes[1], HEIGHT);
+    markup(html, "<svg viewBox=\"0 0 1000 1000\" preserveAspectRatio=\"none\">\n");
+    struct stroke *strokes = strokes_choose(series);
+    for (int layer = 0; layer < 2; layer++) {
+        for (size_t i = 0; i < json_array_size(series); i++) {
+            if (strokes[i].in_crowd == (layer == 0)) {
+                add_line(html, json_array_get(series, i), axes, &strokes[i]);
+            }
+        }
+    }
+    markup(html, "</svg>");
+    plot_close(html);
+    strokes_add_legend(html, series, strokes);
+    free(strokes);
+}
+
+static struct phrase title_of(const json_t *series)
+{
+    const char *x_label = get_text(series, "x_label");
+    return name_equal(x_label, "time") ? phrase_printf("%s over time", get_text(series, "y_label"))
+                                       : phrase_printf("%s by %c%s", get_text(series, "y_label"),
+                                                       tolower((unsigned char)x_label[0]),
+                                                       x_label + (x_label[0] != '\0' ? 1 : 0));
+}
+
+void chart_add(struct buffer *html, const char *title, const json_t *series)
+{
+    struct axis x = axis_of_series(series, 0);
+    if (x.low > x.high) {
+        return;
+    }
+    const json_t *first = json_array_get(series, 0);
+    struct phrase caption = title[0] != '\0' ? phrase_printf("%s", title) : title_of(first);
+    caption.text[0] = (char)toupper((unsigned char)caption.text[0]);
+    markup(html, "<figure><figcaption>%s", caption.text);
+    (is_histogram(first) ? histogram_chart_add : add_lines)(html, series);
+    markup(html, "</figure>\n");
+}
+
+void charts_add(struct buffer *html, const json_t *series)
+{
+    json_t *charts = json_object();
+    for (size_t i = 0; i < json_array_size(series); i++) {
+        json_t *one = json_array_get(series, i);
+        char *axes = text_printf("%s\n%s\n%s", get_text(one, "x_label"), get_text(one, "x_unit"),
+                                 get_text(one, "y_unit"));
+        if (json_array_size(json_object_get(one, "points")) > 0) {
+            group_add(charts, axes, one);
+        }
+        free(axes);
+    }
+    markup(html, "<div class=\"charts\">");
+    const char *axes = NULL;
+    json_t *chart = NULL;
+    json_object_foreach (charts, axes, chart) {
+        chart_add(html, "", chart);
+    }
+    markup(html, "</div>\n");
+    json_decref(charts);
+}

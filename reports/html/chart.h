@@ -1,0 +1,30 @@
+/*
+ * SVG charts of series as the report holds them: objects with `name`, `x_label`, `x_unit`,
+ * `y_label`, `y_unit` and `points`. One with `"marked": true` is drawn in a warning colour. One
+ * with "floor" or "limit" in its name is a dashed line.
+ */
+#ifndef REPORTS_HTML_CHART_H
+#define REPORTS_HTML_CHART_H
+
+#include "lib/json.h"
+
+/* One figure of an array of series, on the axes of the first. A `title` of "" is made from those.
+ */
+void chart_add(struct buffer *html, const char *title, const json_t *series);
+/* As many figures as it takes: series with the same x label, x unit and y unit share one. */
+void charts_add(struct buffer *html, const json_t *series);
+
+/* ---- For the kinds of chart ---- */
+
+struct stroke {
+    struct phrase style; /* a class of the style sheet */
+    bool in_crowd;       /* one of many, grey and unnamed */
+};
+
+/* One for each series. The caller frees them. */
+struct stroke *strokes_choose(const json_t *series) NEVER_NULL;
+void strokes_add_legend(struct buffer *html, const json_t *series, const struct stroke *strokes);
+/* Ends the caption that chart_add() began, and adds the rest of the figure's content. */
+void histogram_chart_add(struct buffer *html, const json_t *series);
+
+#endif
