@@ -5,6 +5,7 @@ watch:
   - check: mce
     optional: true
     fast_polling: no        # it would change a kernel setting
+    tracing: no             # and so would this
   - check: pci
     optional: true
     on_slow: warn

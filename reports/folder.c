@@ -80,6 +80,9 @@ bool folder_is_locked(const char *folder)
 /* Each attempt has a folder of its own, so that a resumed step replaces nothing. */
 static char *evidence_name(const struct job *job, const char *name)
 {
+    if (job == NULL) {
+        return text_printf("evidence/run/%s", safe_file_name(name).text);
+    }
     bool on_host = get_count(job->plan, "target_number") == 0;
     return text_printf("evidence/%02" PRIu64 "-%s%s%s%s/%s", get_count(job->plan, "job"),
                        safe_file_name(get_text(job->plan, "check")).text, on_host ? "" : "-",

@@ -18,7 +18,10 @@ bool folder_is_new(const char *folder, struct error *error);
 int folder_lock(const char *folder, struct error *error);
 bool folder_is_locked(const char *folder);
 
-/* Stores a worker's `evidence` event as a file, and turns the event into its journal record. */
+/*
+ * Stores a worker's `evidence` event as a file, and turns the event into its journal record. `job`
+ * is NULL for evidence about the run itself.
+ */
 bool folder_add_evidence(const char *folder, const struct job *job, json_t *event,
                          struct error *error);
 bool folder_write_reports(const char *folder, json_t *report, struct error *error);

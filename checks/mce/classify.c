@@ -1,72 +1,85 @@
 #include "checks/mce/classify.h"
 
-#include <regex.h>
 #include <stdlib.h>
 
 #include "checks/mce/rules.h"
 
+/* The lines of one report follow each other faster, even where times are in whole seconds. */
+#define REPORT_GAP_SECONDS 1.0
+
 struct classifier {
+    struct event_sink sink;
     struct reading reading;
+    double latest; /* the time of the reading's last line */
     regex_t *patterns;
+    struct device_log *devices;
 };
 
-struct classifier *classifier_create(struct event_sink sink)
+static void route(void *context, const struct event *event)
+{
+    struct classifier *classifier = context;
+    if (event_is_about_a_device(event)) {
+        device_log_add_firmware_report(classifier->devices, event);
+    } else {
+        classifier->sink.take(classifier->sink.context, event);
+    }
+}
+
+struct classifier *classifier_create(const struct target_list *drives, struct event_sink sink)
 {
     struct classifier *classifier = must_alloc(1, sizeof *classifier);
-    classifier->reading.sink = sink;
+    classifier->sink = sink;
+    classifier->reading.sink = (struct event_sink){.take = route, .context = classifier};
+    classifier->devices = device_log_create(drives, sink);
     classifier->patterns = must_alloc(log_rule_count, sizeof *classifier->patterns);
     for (size_t i = 0; i < log_rule_count; i++) {
-        /* The patterns are constants that every test compiles, so only memory can be lacking. */
-        if (regcomp(&classifier->patterns[i], log_rules[i].pattern, REG_EXTENDED) != 0) {
-            out_of_memory();
-        }
+        pattern_compile(&classifier->patterns[i], log_rules[i].pattern, 0);
     }
     return classifier;
 }
 
-static bool match_rule(const regex_t *pattern, const char *text, struct match *match)
+static void end_old_reports(struct classifier *classifier, double now)
 {
-    regmatch_t groups[MAX_GROUPS];
-    int result = regexec(pattern, text, MAX_GROUPS, groups, 0);
-    if (result == REG_NOMATCH) {
-        return false;
+    if (now - classifier->latest > REPORT_GAP_SECONDS) {
+        reading_flush(&classifier->reading);
     }
-    if (result != 0) {
-        out_of_memory();
-    }
-    for (size_t i = 0; i < MAX_GROUPS; i++) {
-        if (groups[i].rm_so >= 0) {
-            match->group[i] = phrase_printf("%.*s", (int)(groups[i].rm_eo - groups[i].rm_so),
-                                            text + groups[i].rm_so);
-            text_trim(match->group[i].text);
-        }
-    }
-    return true;
 }
 
-bool classifier_feed(struct classifier *classifier, const char *text, double seconds)
+enum relevance classifier_feed(struct classifier *classifier, const struct log_line *line)
 {
-    struct match match = {.seconds = seconds};
+    struct match match;
     for (size_t i = 0; i < log_rule_count; i++) {
-        if (match_rule(&classifier->patterns[i], text, &match)) {
-            match.rule = &log_rules[i];
-            if (match.rule->apply != NULL) {
-                match.rule->apply(&classifier->reading, &match);
-            }
-            return true;
+        const struct rule *rule = &log_rules[i];
+        if (!pattern_matches(&classifier->patterns[i], line->text,
+                             rule->apply != NULL ? match.group : NULL)) {
+            continue;
         }
+        end_old_reports(classifier, line->seconds);
+        classifier->latest = line->seconds;
+        if (rule->apply != NULL) {
+            match.rule = rule;
+            match.line = line;
+            rule->apply(&classifier->reading, &match);
+        }
+        return rule->apply == NULL || rule->detail ? LINE_CONTEXT : LINE_TELLING;
     }
-    return false;
+    return device_log_feed(classifier->devices, line);
 }
 
-void classifier_flush(struct classifier *classifier)
+void classifier_advance(struct classifier *classifier, double now)
 {
-    reading_flush(&classifier->reading);
+    end_old_reports(classifier, now);
+    device_log_advance(classifier->devices, now);
 }
 
-bool classifier_saw_collector(const struct classifier *classifier)
+void classifier_passed_the_drive_list(struct classifier *classifier)
 {
-    return classifier->reading.collector;
+    device_log_passed_the_drive_list(classifier->devices);
+}
+
+struct log_banners classifier_banners(const struct classifier *classifier)
+{
+    return classifier->reading.banners;
 }
 
 void classifier_destroy(struct classifier *classifier)
@@ -75,5 +88,6 @@ void classifier_destroy(struct classifier *classifier)
         regfree(&classifier->patterns[i]);
     }
     free(classifier->patterns);
+    device_log_destroy(classifier->devices);
     free(classifier);
 }

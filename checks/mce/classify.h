@@ -1,18 +1,26 @@
-/* Turns kernel log lines into events, by the table in rules.c. Pure. */
+/* Turns kernel log lines into events, by the tables in rules.c and device_rules.c. Pure. */
 #ifndef CHECKS_MCE_CLASSIFY_H
 #define CHECKS_MCE_CLASSIFY_H
 
-#include "checks/mce/event.h"
+#include "checks/mce/device_log.h"
 
 struct classifier;
 
-struct classifier *classifier_create(struct event_sink sink) NEVER_NULL;
-/* `text` is the kernel's message, with no prefix. True if the line is worth keeping as evidence. */
-bool classifier_feed(struct classifier *classifier, const char *text, double seconds);
-/* Some reports span lines and have no last one. Call this when no more can follow. */
-void classifier_flush(struct classifier *classifier);
-/* Whether the kernel announced the collector that holds corrected DRAM errors back. */
-bool classifier_saw_collector(const struct classifier *classifier);
+/* What the log says about how much the kernel can see. */
+struct log_banners {
+    bool collector; /* it holds corrected DRAM errors back */
+    bool ecc_off;
+};
+
+/* `drives` is borrowed. */
+struct classifier *classifier_create(const struct target_list *drives,
+                                     struct event_sink sink) NEVER_NULL;
+enum relevance classifier_feed(struct classifier *classifier, const struct log_line *line);
+/* Some reports span lines and have no last one. Passes on those that cannot go on after `now`. */
+void classifier_advance(struct classifier *classifier, double now);
+/* See device_log_passed_the_drive_list(). */
+void classifier_passed_the_drive_list(struct classifier *classifier);
+struct log_banners classifier_banners(const struct classifier *classifier);
 void classifier_destroy(struct classifier *classifier);
 
 #endif

@@ -7,7 +7,12 @@
 struct mce_config {
     uint64_t max_corrected;
     uint64_t max_ecc_corrected;
+    uint64_t max_pcie_corrected;
+    uint64_t max_link_errors;
+    uint64_t max_thermal_events;
     bool fast_polling;
+    bool tracing;
+    bool bmc;
 };
 
 #endif

@@ -4,45 +4,83 @@
 
 #include <stdint.h>
 
-#include "lib/text.h"
+#include "lib/json.h"
 
 #define EVENT_PAGE_SHIFT 12
+#define EVENT_UNKNOWN_CPU UINT64_MAX
 
 enum event_class {
     EVENT_MCE_CORRECTED,
     EVENT_MCE_UNCORRECTED,
     EVENT_ECC_CORRECTED,
     EVENT_ECC_UNCORRECTED,
+    /* From here on they are about a named device. */
+    EVENT_DISK,
+    EVENT_LINK,
+    EVENT_CONTROLLER,
+    EVENT_TAPE,
+    EVENT_PCIE_CORRECTED,
+    EVENT_PCIE_UNCORRECTED,
+    EVENT_THERMAL,
+    EVENT_HANG,
+    EVENT_CRASH,
+    EVENT_GIANT_LOCK,
+    EVENT_PLATFORM,
     EVENT_CLASS_COUNT,
 };
 
 /* Who reported it. One error can be reported by several layers; later ones here know more. */
 enum event_layer {
-    LAYER_NOTICE,  /* "something was logged": rate-limited, so never a count */
-    LAYER_PAGE,    /* the kernel took a page out of use; it says so in several lines */
+    LAYER_NOTICE, /* "something was logged": rate-limited, so never a count */
+    LAYER_ECHO,   /* a kill or a panic, any time after the error that caused it */
+    LAYER_PAGE,   /* the kernel took a page out of use; it says so in several lines */
+    LAYER_TRACED_BANK,
     LAYER_BANK,    /* a machine-check bank's raw registers */
     LAYER_DECODER, /* the same, in the words of the vendor's decoder */
+    LAYER_TRACED_FIRMWARE,
     LAYER_FIRMWARE,
+    LAYER_TRACED_EDAC,
     LAYER_EDAC,
+    /* These are not merged by time. */
+    LAYER_BMC,
+    LAYER_DRIVER,
 };
 
 struct event {
     enum event_class class;
     enum event_layer layer;
     double seconds; /* on the log's clock */
+    bool untimed;   /* `seconds` is only when it was noticed */
+    bool mild;      /* it can be harmless, so it only warns */
     uint64_t count;
     bool overflow;    /* the hardware lost further errors */
+    bool in_memory;   /* a machine check that a memory controller raised */
     uint64_t address; /* physical; 0 when unknown */
     uint64_t status;  /* MCi_STATUS; 0 when unknown, and then so are `cpu` and `bank` */
     uint64_t cpu;
     uint64_t bank;
-    struct phrase module; /* the DIMM's label, or "" */
+    unsigned handle;      /* the DIMM's in SMBIOS, or 0 */
+    struct phrase module; /* the DIMM's label or the kernel's name for the device, or "" */
     struct phrase what;   /* "memory read error", or "" */
+
+    /* Lent for the call that passes the event on; NULL for machine checks and ECC errors. */
+    const char *part;
+    json_t *lines;
+    bool cause_unknown; /* a request failed, and nothing says whose fault that is */
 };
 
 struct event_sink {
     void (*take)(void *context, const struct event *event);
+    /* A drive was attached where `part` is now, so earlier events may be another's. Or NULL. */
+    void (*disown)(void *context, const char *part, const char *kernel_name);
     void *context;
+};
+
+/* How much a line of a log says. */
+enum relevance {
+    LINE_IRRELEVANT,
+    LINE_CONTEXT,
+    LINE_TELLING,
 };
 
 static inline bool event_is_corrected(const struct event *event)
@@ -53,6 +91,16 @@ static inline bool event_is_corrected(const struct event *event)
 static inline bool event_is_ecc(const struct event *event)
 {
     return event->class == EVENT_ECC_CORRECTED || event->class == EVENT_ECC_UNCORRECTED;
+}
+
+static inline bool event_is_in_memory(const struct event *event)
+{
+    return event_is_ecc(event) || event->in_memory;
+}
+
+static inline bool event_is_about_a_device(const struct event *event)
+{
+    return event->class >= EVENT_DISK;
 }
 
 #endif

@@ -4,170 +4,190 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "checks/mce/config.h"
+#include "checks/mce/codes.h"
 #include "checks/mce/merge.h"
+#include "checks/mce/tallies.h"
 #include "checks/mce/wording.h"
 
-/* A failing DIMM can name thousands of pages. Further parts are counted together. */
-#define MAX_PARTS 100
 /* A part is reported again whenever its count has grown by this factor. */
 #define REPORT_GROWTH 10
 
-static const struct finding_type types[EVENT_CLASS_COUNT] = {
-    [EVENT_MCE_CORRECTED] =
-        {"mce.corrected", SEVERITY_FAIL,
-         "A processor reported a hardware error, and no data was lost",
-         "For a memory error, swap DIMMs and see whether it follows one. Otherwise undo any "
-         "overclocking, update the firmware, and then suspect the processor."},
-    [EVENT_MCE_UNCORRECTED] =
-        {"mce.uncorrected", SEVERITY_FAIL,
-         "A processor reported a hardware error that it could not correct",
-         "Keep this machine out of service. Look for the part in the BMC's event log, and swap "
-         "DIMMs, then the processor, until the error moves."},
-    [EVENT_ECC_CORRECTED] =
-        {"memory.ecc_corrected", SEVERITY_FAIL, "ECC corrected an error in RAM",
-         "Move the DIMM to another slot and run again. If the errors follow it, "
-         "replace it; if they stay, suspect the slot or the processor."},
-    [EVENT_ECC_UNCORRECTED] = {"memory.ecc_uncorrected", SEVERITY_FAIL,
-                               "RAM lost data that ECC could not correct",
-                               "Replace the DIMM. If none is named, look in the BMC's event log."},
-};
-
-const struct finding_table mce_findings = {types, COUNT_OF(types)};
-
-static const char *const measurement_names[EVENT_CLASS_COUNT] = {
-    [EVENT_MCE_CORRECTED] = "corrected_machine_checks",
-    [EVENT_MCE_UNCORRECTED] = "uncorrected_machine_checks",
-    [EVENT_ECC_CORRECTED] = "corrected_ecc_errors",
-    [EVENT_ECC_UNCORRECTED] = "uncorrected_ecc_errors",
-};
-
-/* The errors of one class in one part. */
-struct tally {
-    struct phrase part;
-    struct event latest;
-    uint64_t count;
-    uint64_t reported; /* the count at the last finding */
-    bool failed;
+struct counts {
+    uint64_t totals[EVENT_CLASS_COUNT];
+    /* The BMC's clock is its own, so its reports are matched with the kernel's by number. */
+    uint64_t by_kernel[EVENT_CLASS_COUNT], by_bmc[EVENT_CLASS_COUNT];
 };
 
 struct mce_judge {
     struct step *step;
     enum period period;
+    const struct smbios *tables;
     struct merger merger;
-    uint64_t limits[EVENT_CLASS_COUNT];
-    uint64_t totals[EVENT_CLASS_COUNT];
+    struct counts counts;
+    struct tallies tallies;
     bool unexplained; /* the kernel noted machine checks and gave no details */
-    struct tally tallies[MAX_PARTS + EVENT_CLASS_COUNT];
-    size_t tally_count;
+    uint64_t findings;
 };
 
-static struct tally *find_tally(struct mce_judge *judge, enum event_class class, const char *part)
+static uint64_t limit_of(const struct mce_judge *judge, enum event_class class)
 {
-    for (size_t i = 0; i < judge->tally_count; i++) {
-        struct tally *tally = &judge->tallies[i];
-        if (tally->latest.class == class && text_equal(tally->part.text, part)) {
-            return tally;
-        }
-    }
-    return NULL;
+    return class_limit(step_config(judge->step), class);
 }
 
-static struct tally *count_event(struct mce_judge *judge, const struct event *event)
+static void report(struct mce_judge *judge, struct tally *tally)
 {
-    struct phrase part = event_part(event);
-    struct tally *tally = find_tally(judge, event->class, part.text);
-    if (tally == NULL && judge->tally_count >= MAX_PARTS) {
-        part = phrase_printf("further parts");
-        tally = find_tally(judge, event->class, part.text);
+    const struct event *latest = &tally->latest;
+    uint64_t limit = limit_of(judge, latest->class);
+    struct phrase context = {""};
+    if (judge->period == BEFORE_THE_RUN && latest->class != EVENT_GIANT_LOCK) {
+        context = phrase_printf("; this was before the run");
+    } else if (!latest->mild) {
+        context =
+            phrase_printf("; the %s %" PRIu64 ", and %s",
+                          judge->period == IN_A_SAVED_LOG ? "log has" : "run has had",
+                          judge->counts.totals[latest->class],
+                          limit == UINT64_MAX ? "there is no limit"
+                                              : phrase_printf("the limit is %" PRIu64, limit).text);
     }
-    if (tally == NULL) {
-        tally = &judge->tallies[judge->tally_count++];
-        tally->part = part;
-    }
-    tally->latest = *event;
-    tally->count += event->count;
-    judge->totals[event->class] += event->count;
-    return tally;
-}
-
-static void report(struct mce_judge *judge, struct tally *tally, const char *context)
-{
     struct finding finding = {
-        .type = &types[tally->latest.class],
-        .part = tally->part.text,
+        .type = &mce_findings.types[latest->class],
+        .part = tally->part,
+        .advice = event_advice(latest),
         .only_warn = !tally->failed,
-        .details = event_details(&tally->latest, tally->count),
+        .details = event_details(latest, tally->count),
     };
-    char *description = event_describe(&tally->latest, tally->count);
-    step_finding(judge->step, finding, "%s; %s", description, context);
+    char *description = event_describe(latest, tally->part, tally->count);
+    step_finding(judge->step, finding, "%s%s", description, context.text);
     free(description);
     tally->reported = tally->count;
+    judge->findings++;
 }
 
 /* The notice stands for one machine check or for thousands, so it can only break a limit of 0. */
 static void report_notice(struct mce_judge *judge)
 {
-    bool during = judge->period == DURING_THE_RUN;
+    static const char *const when[] = {[BEFORE_THE_RUN] = " before the run",
+                                       [DURING_THE_RUN] = " during the run",
+                                       [IN_A_SAVED_LOG] = ""};
     struct finding finding = {
-        .type = &types[EVENT_MCE_CORRECTED],
+        .type = &mce_findings.types[EVENT_MCE_CORRECTED],
         .part = "machine",
-        .only_warn = !during || judge->limits[EVENT_MCE_CORRECTED] > 0,
+        .only_warn = judge->period == BEFORE_THE_RUN || limit_of(judge, EVENT_MCE_CORRECTED) > 0,
         .advice = "mcelog, rasdaemon or the BMC's event log may have the details. To get them into "
                   "the kernel log, boot with mce=print_all and ras=cec_disable.",
     };
-    step_finding(judge->step, finding,
-                 "the kernel noted at least one machine check %s the run, without details; nothing "
-                 "says that data was lost",
-                 during ? "during" : "before");
+    if (!judge->unexplained) {
+        step_finding(judge->step, finding,
+                     "the kernel noted at least one machine check%s, without details; nothing "
+                     "says that data was lost",
+                     when[judge->period]);
+        judge->findings++;
+    }
+    judge->unexplained = true;
+}
+
+/* How many of the event's errors the other side, kernel or BMC, has not reported already. */
+static uint64_t count_new_errors(struct counts *counts, const struct event *event)
+{
+    enum event_class kind = !event->in_memory           ? event->class
+                            : event_is_corrected(event) ? EVENT_ECC_CORRECTED
+                                                        : EVENT_ECC_UNCORRECTED;
+    uint64_t before = MAX_OF(counts->by_kernel[kind], counts->by_bmc[kind]);
+    (event->layer == LAYER_BMC ? counts->by_bmc : counts->by_kernel)[kind] += event->count;
+    return MAX_OF(counts->by_kernel[kind], counts->by_bmc[kind]) - before;
+}
+
+static bool breaks_its_limit(const struct mce_judge *judge, const struct event *event)
+{
+    uint64_t most = MAX_OF(judge->counts.totals[event->class], judge->counts.by_bmc[event->class]);
+    /* An overflow proves one more error than was counted. */
+    return judge->period != BEFORE_THE_RUN && !event->mild &&
+           most + event->overflow > limit_of(judge, event->class);
+}
+
+/* The BMC's copy of an error is worth a finding if it names the DIMM, or alone breaks a limit. */
+static bool copy_adds_nothing(const struct mce_judge *judge, const struct event *event,
+                              const char *part)
+{
+    bool failed = false;
+    for (size_t i = 0; i < judge->tallies.count; i++) {
+        const struct tally *tally = &judge->tallies.items[i];
+        failed |= tally->failed && !event_is_about_a_device(&tally->latest) &&
+                  event_is_corrected(&tally->latest) == event_is_corrected(event);
+    }
+    bool names_a_new_part = (event->layer != LAYER_BMC || event->module.text[0] != '\0') &&
+                            tallies_find(&judge->tallies, event, part) == NULL;
+    return !names_a_new_part && (failed || !breaks_its_limit(judge, event));
+}
+
+static void count_error(struct mce_judge *judge, const struct event *event, const char *part)
+{
+    uint64_t news = event->mild ? event->count : count_new_errors(&judge->counts, event);
+    if (news == 0 && !event_is_about_a_device(event) && copy_adds_nothing(judge, event, part)) {
+        return;
+    }
+    uint64_t *total = &judge->counts.totals[event->class];
+    *total += event->mild ? 0 : news;
+    struct tally *tally = tallies_add(&judge->tallies, event, part);
+    tally->latest.untimed |= judge->period == IN_A_SAVED_LOG;
+    bool newly_failed = !tally->failed && breaks_its_limit(judge, event);
+    tally->failed |= newly_failed;
+    if (judge->period == DURING_THE_RUN &&
+        (newly_failed || tally->count / REPORT_GROWTH >= tally->reported)) {
+        report(judge, tally);
+    }
+    if (judge->period != BEFORE_THE_RUN && !event->mild) {
+        step_measure_count(judge->step, class_words[event->class].measurement, *total);
+    }
 }
 
 static void judge_error(void *context, const struct event *event)
 {
     struct mce_judge *judge = context;
+    const uint64_t *totals = judge->counts.totals;
     if (event->layer == LAYER_NOTICE) {
-        if (!judge->unexplained) {
-            report_notice(judge);
-        }
-        judge->unexplained = true;
-        return;
+        report_notice(judge);
+    } else if (event->layer != LAYER_ECHO ||
+               totals[EVENT_MCE_UNCORRECTED] + totals[EVENT_ECC_UNCORRECTED] == 0) {
+        char *part = event_part(event, judge->tables);
+        count_error(judge, event, part);
+        free(part);
     }
-    struct tally *tally = count_event(judge, event);
-    if (judge->period == BEFORE_THE_RUN) {
-        return;
-    }
-    uint64_t total = judge->totals[event->class];
-    uint64_t limit = judge->limits[event->class];
-    /* An overflow proves one more error than was counted. */
-    bool newly_failed = total + event->overflow > limit && !tally->failed;
-    tally->failed |= newly_failed;
-    if (newly_failed || tally->count / REPORT_GROWTH >= tally->reported) {
-        struct phrase allowed = limit == UINT64_MAX ? phrase_printf("there is no limit")
-                                                    : phrase_printf("the limit is %" PRIu64, limit);
-        report(judge, tally,
-               phrase_printf("the run has had %" PRIu64 ", and %s", total, allowed.text).text);
-    }
-    step_measure_count(judge->step, measurement_names[event->class], total);
 }
 
-struct mce_judge *mce_judge_create(struct step *step, enum period period)
+struct mce_judge *mce_judge_create(struct step *step, enum period period,
+                                   const struct smbios *tables)
 {
-    const struct mce_config *config = step_config(step);
     struct mce_judge *judge = must_alloc(1, sizeof *judge);
     judge->step = step;
     judge->period = period;
-    judge->merger.sink = (struct event_sink){judge_error, judge};
-    judge->limits[EVENT_MCE_CORRECTED] = config->max_corrected;
-    judge->limits[EVENT_ECC_CORRECTED] = config->max_ecc_corrected;
-    for (size_t i = 0; period == DURING_THE_RUN && i < EVENT_CLASS_COUNT; i++) {
-        step_measure_count(step, measurement_names[i], 0);
+    judge->tables = tables;
+    judge->merger.sink = (struct event_sink){.take = judge_error, .context = judge};
+    for (size_t i = 0; period != BEFORE_THE_RUN && i <= EVENT_ECC_UNCORRECTED; i++) {
+        step_measure_count(step, class_words[i].measurement, 0);
     }
     return judge;
 }
 
-void mce_judge_event(struct mce_judge *judge, const struct event *event)
+static void take(void *context, const struct event *event)
 {
-    merger_add(&judge->merger, event);
+    struct mce_judge *judge = context;
+    if (event->layer >= LAYER_BMC) {
+        judge_error(judge, event);
+    } else {
+        merger_add(&judge->merger, event);
+    }
+}
+
+static void disown(void *context, const char *part, const char *kernel_name)
+{
+    struct mce_judge *judge = context;
+    tallies_rename(&judge->tallies, part, phrase_printf("an earlier %s", kernel_name).text);
+}
+
+struct event_sink mce_judge_sink(struct mce_judge *judge)
+{
+    return (struct event_sink){take, disown, judge};
 }
 
 void mce_judge_advance(struct mce_judge *judge, double now)
@@ -175,37 +195,64 @@ void mce_judge_advance(struct mce_judge *judge, double now)
     merger_advance(&judge->merger, now);
 }
 
-static void tabulate(const struct mce_judge *judge)
+uint64_t mce_judge_findings(const struct mce_judge *judge)
 {
-    json_t *rows = json_array();
-    for (size_t i = 0; i < judge->tally_count; i++) {
-        json_t *row = append(rows, json_object());
-        put_text(row, "part", judge->tallies[i].part.text);
-        put_text(row, "code", types[judge->tallies[i].latest.class].code);
-        put_count(row, "count", judge->tallies[i].count);
+    return judge->findings;
+}
+
+json_t *mce_judge_state(const struct mce_judge *judge)
+{
+    const struct counts *counts = &judge->counts;
+    json_t *state = json_object();
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        if (counts->totals[i] + counts->by_kernel[i] + counts->by_bmc[i] > 0) {
+            json_t *entry = put(state, mce_findings.types[i].code, json_object());
+            put_count(entry, "total", counts->totals[i]);
+            put_count(entry, "kernel", counts->by_kernel[i]);
+            put_count(entry, "bmc", counts->by_bmc[i]);
+        }
     }
-    step_table(judge->step, "Errors by part", rows);
+    put(state, "parts", tallies_to_json(&judge->tallies, true));
+    put_bool(state, "unexplained", judge->unexplained);
+    return state;
+}
+
+void mce_judge_restore(struct mce_judge *judge, const json_t *state)
+{
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        const json_t *entry = json_object_get(state, mce_findings.types[i].code);
+        if (entry != NULL) {
+            judge->counts.totals[i] = get_count(entry, "total");
+            judge->counts.by_kernel[i] = get_count(entry, "kernel");
+            judge->counts.by_bmc[i] = get_count(entry, "bmc");
+            step_measure_count(judge->step, class_words[i].measurement, judge->counts.totals[i]);
+        }
+    }
+    tallies_restore(&judge->tallies, json_object_get(state, "parts"));
+    judge->unexplained = get_bool(state, "unexplained");
 }
 
 bool mce_judge_finish(struct mce_judge *judge, struct error *error)
 {
     merger_advance(&judge->merger, INFINITY);
-    bool certain = true;
-    if (judge->period == BEFORE_THE_RUN) {
-        for (size_t i = 0; i < judge->tally_count; i++) {
-            report(judge, &judge->tallies[i], "this was before the run");
-        }
-    } else {
-        uint64_t limit = judge->limits[EVENT_MCE_CORRECTED];
-        certain = !judge->unexplained || limit == 0 || limit == UINT64_MAX ||
-                  error_set(error,
-                            "the kernel did not say how many machine checks it saw, so the limit "
-                            "of %" PRIu64 " cannot be judged",
-                            limit);
-        if (judge->tally_count > 0) {
-            tabulate(judge);
-        }
+    for (size_t i = 0; judge->period != DURING_THE_RUN && i < judge->tallies.count; i++) {
+        struct tally *tally = &judge->tallies.items[i];
+        tally->failed |= breaks_its_limit(judge, &tally->latest);
+        report(judge, tally);
     }
+    json_t *rows = tallies_to_json(&judge->tallies, false);
+    if (judge->period == DURING_THE_RUN && json_array_size(rows) > 0) {
+        step_table(judge->step, "Errors by part", json_incref(rows));
+    }
+    json_decref(rows);
+    uint64_t limit = limit_of(judge, EVENT_MCE_CORRECTED);
+    bool certain = judge->period == BEFORE_THE_RUN || !judge->unexplained || limit == 0 ||
+                   limit == UINT64_MAX ||
+                   error_set(error,
+                             "the kernel did not say how many machine checks it saw, so the limit "
+                             "of %" PRIu64 " cannot be judged",
+                             limit);
+    tallies_free(&judge->tallies);
     free(judge);
     return certain;
 }

@@ -4,21 +4,27 @@
 
 #include "checks/check.h"
 #include "checks/mce/event.h"
-
-extern const struct finding_table mce_findings;
+#include "lib/smbios/smbios.h"
 
 enum period {
     BEFORE_THE_RUN, /* errors only warn, once for each part, when the judge finishes */
     DURING_THE_RUN,
+    IN_A_SAVED_LOG, /* errors count as during the run, and are reported as before it */
 };
 
 struct mce_judge;
 
-/* The step's config is a struct mce_config. */
-struct mce_judge *mce_judge_create(struct step *step, enum period period) NEVER_NULL;
-void mce_judge_event(struct mce_judge *judge, const struct event *event);
+/* The step's config is a struct mce_config. `tables` is borrowed, and may be empty. */
+struct mce_judge *mce_judge_create(struct step *step, enum period period,
+                                   const struct smbios *tables) NEVER_NULL;
+struct event_sink mce_judge_sink(struct mce_judge *judge);
 /* Reports the errors that no other layer can still add to. `now` is on the events' clock. */
 void mce_judge_advance(struct mce_judge *judge, double now);
+/* How many findings it has made. */
+uint64_t mce_judge_findings(const struct mce_judge *judge);
+/* Its counts, from which a later worker goes on. Advance to INFINITY first. */
+json_t *mce_judge_state(const struct mce_judge *judge);
+void mce_judge_restore(struct mce_judge *judge, const json_t *state);
 /* Reports the rest and frees the judge. False if it cannot tell whether a limit was kept. */
 bool mce_judge_finish(struct mce_judge *judge, struct error *error);
 

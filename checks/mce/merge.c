@@ -24,13 +24,15 @@ static bool same_error(const struct incident *incident, const struct event *repo
     if (known->layer == LAYER_NOTICE || report->layer == LAYER_NOTICE) {
         return true;
     }
-    bool layer_repeats = report->layer != LAYER_PAGE && (incident->layers >> report->layer & 1U);
+    bool layer_repeats = report->layer > LAYER_PAGE && (incident->layers >> report->layer & 1U);
     bool pages_differ = known->address != 0 && report->address != 0 &&
                         known->address >> EVENT_PAGE_SHIFT != report->address >> EVENT_PAGE_SHIFT;
     bool banks_differ = known->status != 0 && report->status != 0 &&
                         (known->cpu != report->cpu || known->bank != report->bank);
-    return event_is_corrected(known) == event_is_corrected(report) && !layer_repeats &&
-           !pages_differ && !banks_differ;
+    bool labels_differ = known->layer >= LAYER_TRACED_EDAC && report->layer >= LAYER_TRACED_EDAC &&
+                         !text_equal(incident->label.text, report->module.text);
+    return event_is_corrected(known) == event_is_corrected(report) && known->mild == report->mild &&
+           !labels_differ && !layer_repeats && !pages_differ && !banks_differ;
 }
 
 /* The layer that knows most gives the class and the words. The other fills the gaps. */
@@ -40,6 +42,8 @@ static struct event combine(const struct event *known, const struct event *repor
     struct event event = lesser == known ? *report : *known;
     event.count = MAX_OF(known->count, report->count);
     event.overflow = known->overflow || report->overflow;
+    event.in_memory = known->in_memory || report->in_memory;
+    event.handle = MAX_OF(known->handle, report->handle);
     if (event.address == 0) {
         event.address = lesser->address;
     }
@@ -61,6 +65,7 @@ void merger_add(struct merger *merger, const struct event *event)
         struct incident *incident = &merger->waiting[i];
         if (same_error(incident, event)) {
             incident->event = combine(&incident->event, event);
+            incident->label = event->layer >= LAYER_TRACED_EDAC ? event->module : incident->label;
             incident->layers |= 1U << event->layer;
             return;
         }
@@ -68,7 +73,7 @@ void merger_add(struct merger *merger, const struct event *event)
     if (merger->count == COUNT_OF(merger->waiting)) {
         pass_on_oldest(merger);
     }
-    merger->waiting[merger->count++] = (struct incident){*event, 1U << event->layer};
+    merger->waiting[merger->count++] = (struct incident){*event, 1U << event->layer, event->module};
 }
 
 void merger_advance(struct merger *merger, double now)

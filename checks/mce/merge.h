@@ -9,7 +9,8 @@
 
 struct incident {
     struct event event;
-    unsigned layers; /* one bit for each that reported it */
+    unsigned layers;     /* one bit for each that reported it */
+    struct phrase label; /* EDAC's, once it has reported it */
 };
 
 /* Start from {.sink = ...}. A notice reaches the sink only if no other report explains it. */

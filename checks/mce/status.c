@@ -4,6 +4,7 @@
 
 #define OVERFLOW (UINT64_C(1) << 62)
 #define UNCORRECTED (UINT64_C(1) << 61)
+#define HAS_ADDRESS (UINT64_C(1) << 58)
 #define AMD_DEFERRED (UINT64_C(1) << 44)
 #define INTEL_COUNT_SHIFT 38
 #define INTEL_COUNT_MASK 0x7fff
@@ -40,12 +41,18 @@ static const char *describe(uint64_t status, enum cpu_vendor vendor)
     return "";
 }
 
+bool status_has_address(uint64_t status)
+{
+    return (status & HAS_ADDRESS) != 0;
+}
+
 struct bank_status status_decode(uint64_t status, enum cpu_vendor vendor)
 {
     uint64_t data_lost = UNCORRECTED | (vendor == VENDOR_AMD ? AMD_DEFERRED : 0);
     struct bank_status decoded = {
         .corrected = (status & data_lost) == 0,
         .overflow = (status & OVERFLOW) != 0,
+        .in_memory = vendor == VENDOR_INTEL && (status & 0xef80) == 0x80,
         .count = 1,
         .what = describe(status, vendor),
     };

@@ -15,10 +15,12 @@ enum cpu_vendor {
 struct bank_status {
     bool corrected;
     bool overflow;
+    bool in_memory;
     uint64_t count;   /* at least 1 */
     const char *what; /* "cache error"; "" for a code that only the processor's manual explains */
 };
 
 struct bank_status status_decode(uint64_t status, enum cpu_vendor vendor);
+bool status_has_address(uint64_t status);
 
 #endif

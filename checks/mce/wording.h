@@ -3,12 +3,14 @@
 #define CHECKS_MCE_WORDING_H
 
 #include "checks/mce/event.h"
-#include "lib/json.h"
+#include "lib/smbios/dimms.h"
 
-/* The DIMM's label, else "CPU 1 bank 2", else the page. Never a guess. */
-struct phrase event_part(const struct event *event);
-/* For `count` errors, of which `latest` is the last. The caller frees the result. */
-char *event_describe(const struct event *latest, uint64_t count) NEVER_NULL;
+/* The drive's id, the DIMM's id or label, "CPU 1 bank 2", or the page. Never a guess. Free it. */
+char *event_part(const struct event *event, const struct smbios *tables) NEVER_NULL;
+/* For `count` errors of `part`, of which `latest` is the last. The caller frees the result. */
+char *event_describe(const struct event *latest, const char *part, uint64_t count) NEVER_NULL;
 json_t *event_details(const struct event *latest, uint64_t count);
+/* NULL for the advice of its code. */
+const char *event_advice(const struct event *event);
 
 #endif

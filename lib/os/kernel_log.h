@@ -23,6 +23,14 @@ enum kernel_log_result {
 
 /* Starts at the oldest record that is still there. NULL on error. */
 struct kernel_log *os_kernel_log_open(struct error *error);
+/*
+ * The kernel's tracepoints for hardware errors, which also show what it does not print. They are
+ * turned on until the log is closed or this process dies. A record's text starts with its event's
+ * name, and its time is on the clock of the kernel's log. NULL on error.
+ */
+struct kernel_log *os_kernel_trace_open(struct error *error);
+/* Changes nothing. */
+bool os_kernel_trace_is_available(struct error *error);
 /* Never blocks. */
 enum kernel_log_result os_kernel_log_read(struct kernel_log *log, struct kernel_record *record,
                                           struct error *error);

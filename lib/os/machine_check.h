@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "lib/error.h"
+#include "lib/text.h"
 
 #define FAST_POLL_SECONDS 1
 
@@ -19,6 +19,22 @@ struct machine_check_facts {
 };
 
 struct machine_check_facts os_machine_check_facts(void);
+
+/* The errors that an ECC driver has counted since it was loaded. */
+struct ecc_counter {
+    struct phrase label; /* the module's; "" for errors that the driver could not place */
+    uint64_t corrected;
+    uint64_t uncorrected;
+};
+
+/* Labels are unique. Free `items`. */
+struct ecc_counters {
+    struct ecc_counter *items;
+    size_t count;
+    bool incomplete; /* a counter is there, but could not be read */
+};
+
+struct ecc_counters os_ecc_counters(void);
 
 /* How often each online processor has polled its banks. Free `counts`. */
 struct poll_counts {

@@ -91,6 +91,7 @@ void run_report_reboot(struct run *run)
     put_text(details, "boot", get_text(summary->supervisor, "boot"));
     describe_running(summary, details, &message);
     describe_temperatures(summary, details);
+    run_add_post_mortem(run, details, &message);
     struct own_step own;
     run_open_step(run, NULL, &own);
     step_finding(own.step,

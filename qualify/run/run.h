@@ -108,7 +108,7 @@ bool run_take_load_order(struct run *run, const struct live_job *from, const jso
 void run_lift_pauses_of(struct run *run, const struct live_job *from);
 bool run_pauses_job(const struct run *run, const struct job *job);
 
-/* ---- findings.c, review.c ---- */
+/* ---- findings.c, post_mortem.c, review.c ---- */
 
 enum run_code {
     RUN_UNEXPECTED_REBOOT,
@@ -129,6 +129,8 @@ void run_open_step(const struct run *run, const void *config, struct own_step *o
 void run_close_step(struct run *run, struct own_step *own, uint64_t step);
 void run_report_hang(struct run *run, const struct live_job *live, const struct worker *worker);
 void run_report_reboot(struct run *run);
+/* What pstore, the last boot's log and the BMC hold, which is also kept as evidence. */
+void run_add_post_mortem(struct run *run, json_t *details, struct buffer *message);
 void run_review_stage(struct run *run, size_t stage);
 
 #endif

@@ -101,6 +101,29 @@ static enum outcome remove_scratch(const json_t *task, json_t *result, struct er
     return directory_remove(path, error) ? OUTCOME_DONE : OUTCOME_INCOMPLETE;
 }
 
+json_t *task_post_mortem(size_t source, const struct crash *crash)
+{
+    json_t *task = message_new("post_mortem");
+    put_count(task, "source", source);
+    put_text(task, "boot", crash->boot);
+    put_count(task, "run_started", (uint64_t)crash->run_started);
+    put_text(task, "bmc_mark", crash->bmc_mark);
+    return task;
+}
+
+static enum outcome post_mortem(struct service *service, const json_t *task, json_t *result,
+                                struct error *error)
+{
+    struct crash crash = {get_text(task, "boot"), (time_t)get_count(task, "run_started"),
+                          get_text(task, "bmc_mark")};
+    const struct post_mortem_source *source =
+        &post_mortem_sources[get_count(task, "source") % POST_MORTEM_SOURCES];
+    struct step *step = service_step(service, (struct step_setup){0});
+    return source->gather(step, &crash, put(result, "found", json_object()), error)
+               ? OUTCOME_DONE
+               : outcome_of_error(error);
+}
+
 json_t *task_step(const char *kind, const json_t *plan, const json_t *job, const json_t *memory)
 {
     size_t number = get_count(job, "target_number");
@@ -155,6 +178,9 @@ enum outcome task_do(struct service *service, json_t *task, json_t *result, stru
         if (text_equal(type, errands[i].type)) {
             return errands[i].work(task, result, error);
         }
+    }
+    if (text_equal(type, "post_mortem")) {
+        return post_mortem(service, task, result, error);
     }
     if (text_equal(type, "run") || text_equal(type, "probe")) {
         return do_step(service, task, text_equal(type, "probe"), error);

@@ -2,6 +2,7 @@
 #ifndef QUALIFY_WORKER_TASKS_H
 #define QUALIFY_WORKER_TASKS_H
 
+#include "checks/mce/post_mortem.h"
 #include "lib/files.h"
 #include "lib/json.h"
 
@@ -14,6 +15,8 @@ json_t *task_inspect(json_t *disk);
 /* `target`, a directory. */
 json_t *task_describe_directory(const char *path);
 json_t *task_remove_scratch(const char *path);
+/* `found`, by that one of post_mortem_sources. Its files come as evidence events. */
+json_t *task_post_mortem(size_t source, const struct crash *crash);
 /*
  * A "probe" or "run" of one of the plan's jobs; `stopped` and `clock`. The caller may replace the
  * task's `duration` and `drives`, and set `run` and `resumed`.

@@ -1,32 +1,19 @@
-"""The mce check on a substitute system root, whose /dev/kmsg is a file that the test extends."""
-import csv
+"""The mce check and the post-mortem of a reboot, on a substitute system root."""
+import os
 import re
+import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from support.product import CORPUS
+from support.product import BINARY
+from support.simulated_kernel import Kernel
 
-LOGS = CORPUS / "kernlog"
 ECC_ERROR = "EDAC MC0: 2 CE memory read error on DIMM_A1 (channel:0 page:0x51 offset:0x0)"
-CODES = {"mce-corrected": "mce.corrected", "mce-uncorrected": "mce.uncorrected",
-         "memory-ce": "memory.ecc_corrected", "memory-ue": "memory.ecc_uncorrected"}
-
-
-class Kernel:
-    """Writes synthetic records."""
-
-    def __init__(self, root):
-        self.environment = {"QUALIFY_SIMULATE_ROOT": str(root)}
-        self.path = root / "dev/kmsg"
-        self.path.parent.mkdir(parents=True)
-        self.sequence = 0
-        self.log("Linux version 6")
-
-    def log(self, *lines):
-        with self.path.open("a") as file:
-            for line in lines:
-                file.write(f"4,{self.sequence},{self.sequence * 1000},-;{line}\n")
-                self.sequence += 1
+SEL_CORRECTED = "Memory #0x01 | Correctable ECC | Asserted"
+SEL_UNCORRECTED = "Memory | Uncorrectable ECC (@DIMMD3(CPU1)) | Asserted"
+AN_HOUR = {"stages": [{"duration": "1h", "steps": [{"check": "mce"}]}]}
 
 
 @pytest.fixture
@@ -34,33 +21,52 @@ def kernel(tmp_path):
     return Kernel(tmp_path / "root")
 
 
+def watch(qualify, kernel, *flags):
+    started = qualify.start(AN_HOUR, *flags, env=kernel.environment)
+    started.worker("mce")
+    return started
+
+
+def stop(started):
+    started.process.terminate()
+    return started.finish()
+
+
+def outline(run):
+    return [(f["severity"], f["code"], f["part"]) for f in run.findings()]
+
+
 def test_a_quiet_log_passes_and_names_its_blind_spots(qualify, kernel):
     run = qualify.run({"check": "mce"}, env=kernel.environment)
     assert (run.status, run.findings()) == (0, []), run
     assert "no EDAC driver" in run.not_tested
     assert "no machine-check support" in run.not_tested
+    assert "BMC" not in run.not_tested
 
 
 def test_an_error_is_reported_while_the_run_goes_on(qualify, kernel):
-    started = qualify.start({"stages": [{"duration": "1h", "steps": [{"check": "mce"}]}]},
-                            env=kernel.environment)
-    started.worker("mce")
+    counter = "sys/devices/system/edac/mc/mc0/rank0/dimm_ce_count"
+    kernel.write(counter, "0\n")
+    kernel.write(counter.replace("ce_count", "label"), "DIMM_A1\n")
+    started = watch(qualify, kernel)
     kernel.log("usb 1-1: new device", ECC_ERROR)
     started.wait_until(lambda: started.records("finding"))
-    started.process.terminate()
-    run = started.finish()
+    kernel.write(counter, "3\n")
+    run = stop(started)
     assert run.status == 1, run
-    assert [(f["code"], f["part"]) for f in run.findings(severity="fail")] == [
-        ("memory.ecc_corrected", "DIMM_A1")]
-    assert run.step("mce")["measurements"]["corrected_ecc_errors"] == 2
+    assert outline(run) == [("fail", "memory.ecc_corrected", "DIMM_A1")]
+    assert run.step("mce")["measurements"]["corrected_ecc_errors"] == 3
     (evidence,) = run.folder.glob("evidence/**/kernel-log.txt")
     assert ECC_ERROR in evidence.read_text() and "usb" not in evidence.read_text()
 
 
-def test_an_earlier_error_only_warns(qualify, kernel):
+def test_earlier_errors_only_warn(qualify, kernel):
+    kernel.add_bmc()
+    kernel.bmc_log(SEL_UNCORRECTED)
     kernel.log(ECC_ERROR)
     run = qualify.run({"check": "mce"}, env=kernel.environment)
-    assert (run.status, run.codes("warn")) == (0, {"memory.ecc_corrected"}), run
+    assert run.status == 0, run
+    assert run.codes("warn") == {"memory.ecc_corrected", "memory.ecc_uncorrected"}
 
 
 def test_no_log_is_no_pass(qualify, kernel):
@@ -70,21 +76,144 @@ def test_no_log_is_no_pass(qualify, kernel):
     assert "/dev/kmsg" in run.output
 
 
-def linux_logs():
-    if not LOGS.exists():
-        return [pytest.param(None, marks=pytest.mark.skip(reason="the corpus is absent"))]
-    with (LOGS / "EXPECTED.tsv").open() as file:
-        return [pytest.param(row, id=row["file"]) for row in csv.DictReader(file, delimiter="\t")
-                if row["os"] == "linux"]
+def test_the_bmc_adds_what_the_kernel_has_not_reported(qualify, kernel):
+    kernel.add_bmc()
+    started = watch(qualify, kernel)
+    kernel.log(ECC_ERROR)
+    kernel.bmc_log(SEL_CORRECTED, SEL_UNCORRECTED, "Processor #0x04 | IERR | Asserted",
+                   "Processor #0x04 | Presence detected | Asserted",
+                   "Critical Interrupt #0x05 | PCI SERR | Deasserted",
+                   "Power Supply PS2 | Power Supply AC lost | Asserted")
+    run = stop(started)
+    assert outline(run) == [("fail", "memory.ecc_corrected", "DIMM_A1"),
+                            ("fail", "memory.ecc_uncorrected", "DIMMD3(CPU1)"),
+                            ("fail", "mce.uncorrected", "machine"),
+                            ("warn", "mce.platform_event", "Power Supply PS2")]
+    assert run.step("mce")["measurements"]["corrected_ecc_errors"] == 2
 
 
-@pytest.mark.parametrize("expected", linux_logs())
-def test_real_logs(qualify, kernel, expected):
-    lines = (LOGS / expected["file"]).read_text().splitlines()
-    kernel.log(*(re.sub(r"^(.* kernel: )?(\[[ \d.T]+\] )?", "", line) for line in lines))
+def test_a_cleared_bmc_log_hides_nothing_and_a_time_zone_invents_nothing(qualify, kernel):
+    kernel.add_bmc()
+    kernel.bmc_log(SEL_CORRECTED)
+    started = watch(qualify, kernel)
+    kernel.write("sel", f"   1 | 02.01.30 | 03:30:01 PM IST | {SEL_CORRECTED}\n")
+    assert stop(started).codes() == set()
+    started = watch(qualify, kernel)
+    kernel.write("sel", f"   1 | 01/02/2030 | 11:07:40 | {SEL_CORRECTED}\n")
+    assert stop(started).codes() == {"memory.ecc_corrected"}
+
+
+def test_a_full_or_silent_bmc_is_said(qualify, kernel):
+    kernel.add_bmc()
+    kernel.write("sel-info", "Overflow         : true\n")
+    assert "it is full" in qualify.run({"check": "mce"}, env=kernel.environment).not_tested
+    kernel.write("bmc-is-down", "")
     run = qualify.run({"check": "mce"}, env=kernel.environment)
-    if expected["class"] in CODES:
-        assert run.codes("warn") == {CODES[expected["class"]]}
-        assert any(finding["part"] in expected["component"] for finding in run.findings())
-    else:
-        assert run.codes("warn") <= {CODES.get(expected["also_acceptable"])}
+    assert run.status == 0 and "Get SEL Info command failed" in run.not_tested, run
+
+
+def test_a_flood_swells_neither_the_journal_nor_the_worker(qualify, kernel):
+    def resident_kib():
+        status = Path(f"/proc/{started.worker('mce')}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+    pairs = int(os.environ.get("FLOOD_LINES", 20000)) // 2
+    started = watch(qualify, kernel)
+    before = resident_kib()
+    kernel.log(*(line for number in range(pairs) for line in (
+        f"EDAC MC0: 1 CE on DIMM_{number % 8} (page:{number + 1:#x})",
+        f"I/O error, dev sd{'abcd'[number % 4]}, sector {number}")))
+    kernel.log("EDAC MC0: 1 UE on LAST (page:0x1)", *["fine"] * 3)
+    started.wait_until(lambda: any(f["part"] == "LAST" for f in started.records("finding")), 600)
+    growth = resident_kib() - before
+    run = stop(started)
+    size = sum(path.stat().st_size for path in
+               [run.folder / "journal.jsonl", *run.folder.glob("evidence/*/*")])
+    print(f"worker: {before} + {growth} KiB; journal and evidence: {size} bytes")
+    measured = run.step("mce")["measurements"]
+    assert (measured["corrected_ecc_errors"], measured["disk_errors"]) == (pairs, pairs)
+    assert growth < 8192 and size < 400000
+
+
+def crash(started):
+    """Kills the run's witness first, as a power cut would, and then the rest."""
+    supervisor = started.process.pid
+    children = Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split()
+    os.kill(supervisor, signal.SIGSTOP)
+    for pid in [*map(int, children), supervisor]:
+        os.kill(pid, signal.SIGKILL)
+    started.process.wait()
+
+
+def resume(qualify, kernel, started):
+    progress = len(started.records("progress"))
+    with started.log.open("a") as log:
+        started.process = subprocess.Popen([BINARY, "resume", started.folder], stdout=log,
+                                           stderr=log, stdin=subprocess.DEVNULL,
+                                           env={**qualify.environment, **kernel.environment})
+    qualify.started.append(started.process)
+    started.wait_until(lambda: len(started.records("progress")) > progress)
+    return stop(started)
+
+
+def test_a_resumed_watch_goes_on_from_its_checkpoint(qualify, kernel):
+    kernel.add_bmc()
+    kernel.log("EDAC MC0: 1 UE on OLD (page:0x1)")
+    started = watch(qualify, kernel, "--set", "mce.max_ecc_corrected=3")
+    kernel.log(ECC_ERROR)
+    started.wait_until(lambda: "DIMM_A1" in str(started.records("remember")[-1]))
+    crash(started)
+    kernel.log(ECC_ERROR)
+    kernel.bmc_log("Processor #0x04 | IERR | Asserted")
+    run = resume(qualify, kernel, started)
+    assert sorted(outline(run)) == [("fail", "mce.uncorrected", "machine"),
+                                    ("fail", "memory.ecc_corrected", "DIMM_A1"),
+                                    ("warn", "memory.ecc_corrected", "DIMM_A1"),
+                                    ("warn", "memory.ecc_uncorrected", "OLD")]
+    assert run.step("mce")["measurements"]["corrected_ecc_errors"] == 4
+
+
+def reboot(qualify, kernel, meanwhile):
+    started = watch(qualify, kernel)
+    crash(started)
+    kernel.boot("22222222-bbbb")
+    meanwhile()
+    run = resume(qualify, kernel, started)
+    (finding,) = run.findings("run.unexpected_reboot")
+    return run, finding
+
+
+def test_a_reboot_shows_what_outlived_it(qualify, kernel):
+    def leave_traces():
+        panic = "<0>[  9.1] Kernel panic - not syncing: Fatal local machine check\n"
+        kernel.write("var/lib/systemd/pstore/77/001/dmesg.txt", f"Panic#1 Part1\n{panic}")
+        os.utime(kernel.write("sys/fs/pstore/dmesg-efi-1", "<0>[ 1.0] Oops: old\n"), (1e9, 1e9))
+        kernel.bmc_log("Power Supply PS1 | Failure detected | Asserted")
+
+    kernel.add_bmc()
+    kernel.bmc_log(SEL_UNCORRECTED)
+    kernel.program("journalctl", f"""#!/bin/sh
+        case "$*" in *_BOOT_ID=11111111aaaa*) ;; *) exit 1 ;; esac
+        echo '2030-01-02T10:00:02+0000 host kernel: usb 1-1: new device'
+        echo '2030-01-02T10:00:01+0000 host kernel: {ECC_ERROR}'
+    """)
+    run, finding = reboot(qualify, kernel, leave_traces)
+    for shown in "Fatal local machine check", ECC_ERROR, "Failure detected":
+        assert shown in finding["message"]
+    for left_out in "Oops", "usb", "DIMMD3", "could not be read":
+        assert left_out not in finding["message"]
+    sources = finding["details"]["post_mortem"]
+    kept = {key: (run.folder / source["evidence"][0]).read_text()
+            for key, source in sources.items()}
+    assert "Panic#1" in kept["pstore"] and "DIMMD3" in kept["bmc"]
+    assert kept["kernel_log"].endswith("new device\n")
+    assert sources["bmc"]["evidence"][0] in (run.folder / "SHA256SUMS").read_text()
+
+
+def test_a_reboot_says_what_could_not_be_read(qualify, kernel):
+    kernel.program("journalctl", "#!/bin/sh\n")
+    _, finding = reboot(qualify, kernel, lambda: None)
+    for said in ("pstore could not be read (the kernel has no back end",
+                 "kernel log could not be read (the system's journal shows us nothing",
+                 "event log could not be read (the system shows no BMC"):
+        assert said in finding["message"]

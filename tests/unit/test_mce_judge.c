@@ -1,6 +1,9 @@
 /* From log lines to findings. All logs here are synthetic, in the kernel's formats. */
 #include "tests/unit/support/unit.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 #include "checks/mce/classify.h"
 #include "checks/mce/judge.h"
 #include "checks/mce/status.h"
@@ -32,11 +35,6 @@ extern const struct check mce_check;
 static struct test_step test;
 static bool certain;
 
-static void take(void *judge, const struct event *event)
-{
-    mce_judge_event(judge, event);
-}
-
 static int close_step(void **state)
 {
     (void)state;
@@ -52,16 +50,18 @@ static void judge_period(const char *options, enum period period, const char *lo
 {
     close_step(NULL);
     test = test_step_open(&mce_check, options, (struct step_setup){0});
-    struct mce_judge *judge = mce_judge_create(test.step, period);
-    struct classifier *classifier = classifier_create((struct event_sink){take, judge});
+    struct smbios no_tables = {0};
+    struct mce_judge *judge = mce_judge_create(test.step, period, &no_tables);
+    struct classifier *classifier =
+        classifier_create(step_drives(test.step), mce_judge_sink(judge));
     double seconds = 100;
     for (const char *line = log; *line != '\0'; line = strchr(line, '\n') + 1) {
         char text[256];
         TEXT_FORMAT(text, "%.*s", (int)strcspn(line, "\n"), line);
         seconds += text[0] == '\0' ? 60 : 0.001;
-        classifier_feed(classifier, text, seconds);
+        classifier_feed(classifier, &(struct log_line){.text = text, .seconds = seconds});
     }
-    classifier_flush(classifier);
+    classifier_advance(classifier, INFINITY);
     classifier_destroy(classifier);
     struct error error;
     certain = mce_judge_finish(judge, &error);
@@ -119,6 +119,8 @@ TEST(a_record_that_is_cut_short_still_counts)
                      "b200000000000000\n",
                      "mce.uncorrected", "CPU 7 bank 1");
     assert_one_error("[Hardware Error]: System Fatal error.\n", "mce.uncorrected", "machine");
+    assert_one_error(FIRMWARE("fatal"), "mce.uncorrected", "machine");
+    assert_one_error("EDAC MC2: 1 CE scrubbing error on\n", "memory.ecc_corrected", "memory");
 }
 
 TEST(amd_needs_no_action_for_lost_data)
@@ -146,6 +148,54 @@ TEST(layers_that_report_one_error_count_once)
         "memory.ecc_uncorrected", "P0 A1");
 }
 
+#define TRACED(address, vendor)                                            \
+    "mce_record: CPU: 1, MCGc/s: 100010a/0, MC2: 9c0000000000009f, IPID: " \
+    "0000000000000000, " address ", RIP: 00:<0000000000000000>, TSC: 0, " vendor ", APIC: 1\n"
+#define TRACED_OLD TRACED("ADDR/MISC/SYND: 0000000012345000/8c/0", "PROCESSOR: 0:106a3")
+#define TRACED_NEW TRACED("ADDR: 0000000012345000, MISC: 8c", "vendor: 0, CPUID: 106a3")
+
+TEST(the_trace_shows_what_the_log_does_not_and_doubles_nothing)
+{
+    assert_one_error(TRACED_OLD NOTICE, "mce.corrected", "CPU 1 bank 2");
+    assert_one_error(TRACED_NEW CORRECTED("1"), "mce.corrected", "CPU 1 bank 2");
+    assert_one_error(TRACED_NEW
+                     "mc_event: 1 Corrected error: scrub error on DIMM B2 (mc:1 "
+                     "location:1:0:-1 address:0x12345040 grain:32)\n" EDAC("1 CE", "0x12345"),
+                     "memory.ecc_corrected", "DIMM B2");
+    assert_one_error("extlog_mem_event: {1} recoverable error: multi-bit ECC physical addr: "
+                     "0000000000055040 (mask lsb: 6) FRU: 0\n"
+                     "memory_failure_event: pfn 0x55: recovery action for free buddy page\n",
+                     "memory.ecc_uncorrected", "page 0x55");
+}
+
+TEST(older_kernels_and_freebsd_are_read_too)
+{
+    assert_one_error("CPU 3: Machine Check Exception:       4 Bank 4: b200000000070f0f\n"
+                     "Kernel panic - not syncing: Machine check\n",
+                     "mce.uncorrected", "CPU 3 bank 4");
+    assert_one_error("EDAC MC0: CE page 0x283, offset 0xce0, grain 8, syndrome 0x6ec3, row 0, "
+                     "channel 1, label \"DIMM_B1\": amd76x_edac\n",
+                     "memory.ecc_corrected", "DIMM_B1");
+    assert_one_error("EDAC MC0: UE - no information available: bus error\n",
+                     "memory.ecc_uncorrected", "memory");
+    assert_one_error(
+        "MCA: Bank 8, Status 0x8c0000400001009f\nMCA: Vendor \"GenuineIntel\", ID 0x1\n"
+        "MCA: CPU 16 COR (1) RD channel ?? memory error\nMCA: Address 0x5000\n",
+        "mce.corrected", "CPU 16 bank 8");
+    assert_one_error(
+        "MCA: Bank 8, Status 0x9c00100000000135\nMCA: Vendor \"AuthenticAMD\", ID 0x1\n",
+        "mce.uncorrected", "bank 8");
+}
+
+TEST(a_late_kill_is_an_error_only_by_itself)
+{
+    const char *kill = "MCE: Killing a:1 due to hardware memory corruption fault at 7f00\n";
+    assert_one_error(kill, "memory.ecc_uncorrected", "memory");
+    char *log = text_printf("%s%s", POISONED("0xabc") LATER, kill);
+    assert_one_error(log, "memory.ecc_uncorrected", "page 0xabc");
+    free(log);
+}
+
 TEST(different_errors_count_apart)
 {
     judge(NULL, CORRECTED("1") CORRECTED("1") CORRECTED("2") EDAC("7 CE", "0x99")
@@ -165,7 +215,10 @@ TEST(firmware_reports_go_by_section)
                      "mce.uncorrected", "machine");
     judge(NULL, FIRMWARE("corrected") SECTION("corrected", "PCIe error") FIRMWARE("info")
                     SECTION("info", "memory error"));
-    assert_findings(0, 0);
+    assert_findings(1, 0);
+    assert_non_null(test_finding(&test, "pci.error_corrected"));
+    judge(NULL, FIRMWARE("fatal") SECTION("fatal", "Firmware Error Record Reference"));
+    assert_findings(0, 1);
 }
 
 TEST(a_page_is_poisoned_or_only_retired)
@@ -245,6 +298,9 @@ int main(void)
         cmocka_unit_test(a_record_that_is_cut_short_still_counts),
         cmocka_unit_test(amd_needs_no_action_for_lost_data),
         cmocka_unit_test(layers_that_report_one_error_count_once),
+        cmocka_unit_test(the_trace_shows_what_the_log_does_not_and_doubles_nothing),
+        cmocka_unit_test(older_kernels_and_freebsd_are_read_too),
+        cmocka_unit_test(a_late_kill_is_an_error_only_by_itself),
         cmocka_unit_test(different_errors_count_apart),
         cmocka_unit_test(firmware_reports_go_by_section),
         cmocka_unit_test(a_page_is_poisoned_or_only_retired),

@@ -10,16 +10,21 @@
 #include <unistd.h>
 
 #include "lib/os/linux/sysfs.h"
+#include "lib/os/linux/trace_instance.h"
 #include "lib/os/process.h"
 
 /* The kernel skips a record that does not fit into one read. */
 #define LONGEST_RECORD 8192
 #define FACILITY_SHIFT 3
+#define TASK_NAME_WIDTH 16
 
 struct kernel_log {
     int fd;
     struct buffer unread;
     size_t handed_out; /* the length of the line that the caller holds */
+    bool is_trace;
+    struct trace_instance trace;
+    uint64_t traced; /* events so far, with the lost ones */
 };
 
 /* Containers put /dev/null or a console there, whose silence would pass for a healthy log. */
@@ -45,6 +50,36 @@ struct kernel_log *os_kernel_log_open(struct error *error)
     struct kernel_log *log = must_alloc(1, sizeof *log);
     log->fd = fd;
     return log;
+}
+
+struct kernel_log *os_kernel_trace_open(struct error *error)
+{
+    struct kernel_log *log = must_alloc(1, sizeof *log);
+    log->is_trace = true;
+    log->fd = trace_instance_create(&log->trace, error);
+    if (log->fd < 0) {
+        free(log);
+        return NULL;
+    }
+    return log;
+}
+
+/* "task-pid [cpu] flags seconds: event: text", or "CPU:1 [LOST 5 EVENTS]". */
+static bool parse_event(struct kernel_log *log, const char *line, struct kernel_record *record)
+{
+    const char *lost = text_starts_with(line, "CPU:") ? strstr(line, "[LOST ") : NULL;
+    if (lost != NULL) {
+        log->traced += MAX_OF(1, strtoull(lost + strlen("[LOST "), NULL, 10));
+        return false;
+    }
+    /* A task's name can hold anything. */
+    const char *end = strlen(line) > TASK_NAME_WIDTH ? strstr(line + TASK_NAME_WIDTH, ": ") : NULL;
+    const char *time = end != NULL ? memrchr(line, ' ', (size_t)(end - line)) : NULL;
+    if (time == NULL) {
+        return false;
+    }
+    *record = (struct kernel_record){log->traced++, strtod(time, NULL), true, end + 2};
+    return true;
 }
 
 static bool take_field(const char **cursor, uint64_t *number)
@@ -93,7 +128,7 @@ enum kernel_log_result os_kernel_log_read(struct kernel_log *log, struct kernel_
 {
     for (;;) {
         for (const char *line = next_line(log); line != NULL; line = next_line(log)) {
-            if (parse_record(line, record)) {
+            if (log->is_trace ? parse_event(log, line, record) : parse_record(line, record)) {
                 return KERNEL_LOG_RECORD;
             }
         }
@@ -105,7 +140,7 @@ enum kernel_log_result os_kernel_log_read(struct kernel_log *log, struct kernel_
             return KERNEL_LOG_CAUGHT_UP;
         } else if (errno != EPIPE && errno != EINTR) {
             /* EPIPE is an overrun. The next read works, and its sequence number shows the gap. */
-            error_format(error, errno, "cannot read /dev/kmsg");
+            error_format(error, errno, "cannot read %s", log->is_trace ? "the trace" : "/dev/kmsg");
             return KERNEL_LOG_FAILED;
         }
     }
@@ -115,6 +150,9 @@ void os_kernel_log_close(struct kernel_log *log)
 {
     if (log != NULL) {
         close(log->fd);
+        if (log->is_trace) {
+            trace_instance_remove(&log->trace);
+        }
         buffer_free(&log->unread);
         free(log);
     }

@@ -9,17 +9,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/os/linux/guardian.h"
 #include "lib/os/linux/machine_check_private.h"
 #include "lib/os/linux/sysfs.h"
 #include "lib/os/machine_check.h"
-#include "lib/os/process.h"
 
 #define NOTE "/run/qualify-check-interval"
 
@@ -27,12 +25,10 @@ struct fast_polling {
     struct sysfs_path setting;
     struct phrase original;
     int note;
-    int lifeline; /* the guardian acts when this pipe closes */
-    pid_t guardian;
+    struct guardian guardian;
 };
 
-/* Async-signal-safe. */
-static bool write_text(const struct sysfs_path *path, const char *text)
+bool setting_write(const struct sysfs_path *path, const char *text)
 {
     int fd = open(path->text, O_WRONLY | O_TRUNC | O_CLOEXEC);
     if (fd < 0) {
@@ -46,43 +42,14 @@ static bool write_text(const struct sysfs_path *path, const char *text)
 }
 
 /* Async-signal-safe. A failed conversion drops the shared lock, so one of two leavers wins. */
-static bool leave(const struct fast_polling *polling)
+static bool leave(const void *context)
 {
+    const struct fast_polling *polling = context;
     if (flock(polling->note, LOCK_EX | LOCK_NB) != 0) {
         return errno == EWOULDBLOCK;
     }
-    return write_text(&polling->setting, polling->original.text) &&
+    return setting_write(&polling->setting, polling->original.text) &&
            ftruncate(polling->note, 0) == 0;
-}
-
-static _Noreturn void guard(struct fast_polling *polling, int lifeline)
-{
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    setsid();
-    os_set_process_name("qualify-restore");
-    close(polling->lifeline);
-    char byte = 0;
-    while (read(lifeline, &byte, 1) < 0 && errno == EINTR) {
-    }
-    _exit(leave(polling) ? EXIT_SUCCESS : EXIT_FAILURE);
-}
-
-static bool start_guardian(struct fast_polling *polling, struct error *error)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        return error_errno(error, errno, "cannot create a pipe");
-    }
-    polling->lifeline = ends[1];
-    polling->guardian = fork();
-    if (polling->guardian == 0) {
-        guard(polling, ends[0]);
-    }
-    int code = errno;
-    close(ends[0]);
-    return polling->guardian > 0 || error_errno(error, code, "cannot start a process");
 }
 
 static bool note_original(struct fast_polling *polling, struct error *error)
@@ -99,20 +66,13 @@ static bool note_original(struct fast_polling *polling, struct error *error)
     uint64_t noted = 0;
     bool inherited = seconds == FAST_POLL_SECONDS && sysfs_number(path, &noted);
     polling->original = phrase_printf("%" PRIu64 "\n", inherited ? noted : seconds);
-    return inherited || write_text(&path, polling->original.text) ||
+    return inherited || setting_write(&path, polling->original.text) ||
            error_errno(error, errno, "cannot write " NOTE);
 }
 
 static void release(struct fast_polling *polling)
 {
-    if (polling->guardian > 0) {
-        kill(polling->guardian, SIGKILL);
-        while (waitpid(polling->guardian, NULL, 0) < 0 && errno == EINTR) {
-        }
-    }
-    if (polling->lifeline >= 0) {
-        close(polling->lifeline);
-    }
+    guardian_dismiss(&polling->guardian);
     if (polling->note >= 0) {
         close(polling->note);
     }
@@ -123,9 +83,10 @@ struct fast_polling *os_fast_polling_begin(struct error *error)
 {
     struct fast_polling *polling = must_alloc(1, sizeof *polling);
     polling->setting = sysfs_path(CHECK_INTERVAL);
-    polling->note = polling->lifeline = -1;
-    if (note_original(polling, error) && start_guardian(polling, error) &&
-        (write_text(&polling->setting, phrase_printf("%d\n", FAST_POLL_SECONDS).text) ||
+    polling->note = -1;
+    if (note_original(polling, error) &&
+        guardian_start(&polling->guardian, leave, polling, error) &&
+        (setting_write(&polling->setting, phrase_printf("%d\n", FAST_POLL_SECONDS).text) ||
          error_errno(error, errno, "cannot write " CHECK_INTERVAL))) {
         return polling;
     }

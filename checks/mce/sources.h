@@ -1,0 +1,35 @@
+/* The kernel log, the trace, EDAC's counters and the BMC, read together. */
+#ifndef CHECKS_MCE_SOURCES_H
+#define CHECKS_MCE_SOURCES_H
+
+#include "checks/check.h"
+#include "checks/mce/ecc_ledger.h"
+#include "checks/mce/log_source.h"
+#include "checks/mce/sel_source.h"
+#include "lib/smbios/smbios.h"
+
+/* It must not move once it is open. */
+struct sources {
+    struct step *step;
+    struct event_sink sink; /* where events go now; with {0}, nowhere */
+    struct log_source log;
+    struct ecc_ledger ledger;
+    struct sel_source bmc;
+    struct smbios tables;
+    double next_count;
+};
+
+/* Close them even after a failure. `briefly` is for a probe. */
+enum outcome sources_open(struct sources *sources, struct step *step, bool briefly,
+                          struct error *error);
+/* Passes on all that came before a mark, or before now if it is NULL. */
+bool sources_read_past(struct sources *sources, const json_t *mark, struct excerpt *excerpt,
+                       struct error *error);
+/* Passes on what is new. The last look reads the counters in any case, and leaves the BMC out. */
+bool sources_look(struct sources *sources, struct excerpt *excerpt, bool last, bool *caught_up,
+                  struct error *error);
+/* Where they stand. Reports that are still open must be passed on first. */
+json_t *sources_mark(const struct sources *sources);
+void sources_close(struct sources *sources);
+
+#endif

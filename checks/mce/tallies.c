@@ -1,0 +1,109 @@
+#include "checks/mce/tallies.h"
+
+#include <stdlib.h>
+
+#include "checks/mce/codes.h"
+
+/* A failing DIMM can name thousands of pages. Further parts of a class are counted together. */
+#define MAX_PARTS 100
+
+struct tally *tallies_find(const struct tallies *tallies, const struct event *event,
+                           const char *part)
+{
+    for (size_t i = 0; i < tallies->count; i++) {
+        struct tally *tally = &tallies->items[i];
+        if (tally->latest.class == event->class && tally->latest.mild == event->mild &&
+            text_equal(tally->part, part)) {
+            return tally;
+        }
+    }
+    return NULL;
+}
+
+static bool is_full(const struct tallies *tallies, const struct event *event)
+{
+    size_t parts = 0;
+    for (size_t i = 0; i < tallies->count; i++) {
+        const struct event *other = &tallies->items[i].latest;
+        parts += other->class == event->class && other->mild == event->mild;
+    }
+    return parts >= MAX_PARTS;
+}
+
+struct tally *tallies_add(struct tallies *tallies, const struct event *event, const char *part)
+{
+    struct tally *tally = tallies_find(tallies, event, part);
+    if (tally == NULL && is_full(tallies, event)) {
+        part = "further parts";
+        tally = tallies_find(tallies, event, part);
+    }
+    if (tally == NULL) {
+        tallies->items = must_resize(tallies->items, tallies->count + 1, sizeof *tallies->items);
+        tally = &tallies->items[tallies->count++];
+        *tally = (struct tally){.part = must_copy(part)};
+    }
+    json_incref(event->lines);
+    json_decref(tally->latest.lines);
+    tally->latest = *event;
+    tally->latest.part = NULL;
+    tally->count += event->count;
+    return tally;
+}
+
+void tallies_rename(struct tallies *tallies, const char *part, const char *new_part)
+{
+    for (size_t i = 0; i < tallies->count; i++) {
+        struct tally *tally = &tallies->items[i];
+        if (tally->reported == 0 && text_equal(tally->part, part)) {
+            free(tally->part);
+            tally->part = must_copy(new_part);
+        }
+    }
+}
+
+json_t *tallies_to_json(const struct tallies *tallies, bool for_checkpoint)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < tallies->count; i++) {
+        const struct tally *tally = &tallies->items[i];
+        if (tally->latest.mild && !for_checkpoint) {
+            continue;
+        }
+        json_t *row = append(rows, json_object());
+        put_text(row, "part", tally->part);
+        put_text(row, "code", mce_findings.types[tally->latest.class].code);
+        put_count(row, "count", tally->count);
+        if (for_checkpoint) {
+            put_count(row, "reported", tally->reported);
+            put_bool(row, tally->latest.mild ? "mild" : "failed",
+                     tally->latest.mild || tally->failed);
+        }
+    }
+    return rows;
+}
+
+void tallies_restore(struct tallies *tallies, const json_t *rows)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        struct event event = {.count = get_count(row, "count"), .mild = get_bool(row, "mild")};
+        while (event.class < EVENT_CLASS_COUNT &&
+               !text_equal(mce_findings.types[event.class].code, get_text(row, "code"))) {
+            event.class ++;
+        }
+        if (event.class < EVENT_CLASS_COUNT) {
+            struct tally *tally = tallies_add(tallies, &event, get_text(row, "part"));
+            tally->reported = get_count(row, "reported");
+            tally->failed = get_bool(row, "failed");
+        }
+    }
+}
+
+void tallies_free(struct tallies *tallies)
+{
+    for (size_t i = 0; i < tallies->count; i++) {
+        free(tallies->items[i].part);
+        json_decref(tallies->items[i].latest.lines);
+    }
+    free(tallies->items);
+}

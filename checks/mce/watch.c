@@ -1,0 +1,200 @@
+#include "checks/mce/watch.h"
+
+#include <math.h>
+
+#include "checks/mce/blind_spots.h"
+#include "checks/mce/judge.h"
+#include "checks/mce/polling.h"
+#include "checks/mce/sources.h"
+#include "lib/clock.h"
+
+#define LOOK_EVERY_SECONDS 0.2
+/* A line can be read this much later than it was logged. */
+#define LAG_SECONDS 0.5
+/* Checkpoints that no finding asks for: at most 1.3 MB in 36 hours. */
+#define CHECKPOINT_BYTES_PER_SECOND 10.0
+#define LONGEST_LAST_LOOK_SECONDS 120.0
+#define TRACING_OFF "tracing is off"
+
+struct watch {
+    struct step *step;
+    struct sources sources;
+    struct mce_judge *judge;
+    struct excerpt excerpt;
+    bool caught_up;
+
+    json_t *checkpoint;
+    uint64_t checkpointed_findings;
+    double next_checkpoint;
+};
+
+enum outcome watch_probe(struct step *step, struct error *error)
+{
+    struct sources sources;
+    enum outcome outcome = sources_open(&sources, step, true, error);
+    if (outcome == OUTCOME_DONE && !sources_read_past(&sources, NULL, NULL, error)) {
+        outcome = outcome_of_error(error);
+    }
+    if (outcome == OUTCOME_DONE) {
+        struct machine_check_facts facts = os_machine_check_facts();
+        struct error why = {.message = TRACING_OFF};
+        bool traced = tracing_is_wanted(step, &facts) && os_kernel_trace_is_available(&why);
+        note_blind_spots(step, &facts, &sources.log, &sources.tables, traced ? NULL : why.message);
+        polling_probe(step, &facts);
+        if (step_recall(step, MCE_RUN_START_KEY) == NULL) {
+            /* Without it, a step takes its own start for the run's. */
+            (void)step_remember(step, MCE_RUN_START_KEY, sources_mark(&sources));
+        }
+    }
+    sources_close(&sources);
+    return outcome;
+}
+
+static void advance(struct watch *watch, double now)
+{
+    classifier_advance(watch->sources.log.classifier, now);
+    mce_judge_advance(watch->judge, now);
+}
+
+static void begin_period(struct watch *watch, enum period period, const char *file_name)
+{
+    watch->excerpt = (struct excerpt){.file_name = file_name};
+    watch->judge = mce_judge_create(watch->step, period, &watch->sources.tables);
+    watch->sources.sink = mce_judge_sink(watch->judge);
+}
+
+static bool end_period(struct watch *watch, struct error *error)
+{
+    excerpt_finish(&watch->excerpt, watch->step);
+    watch->sources.sink = (struct event_sink){0};
+    return mce_judge_finish(watch->judge, error);
+}
+
+static bool read_the_past(struct watch *watch, struct error *error)
+{
+    const json_t *checkpoint = step_last_checkpoint(watch->step);
+    if (checkpoint != NULL) {
+        /* It is judged already, but holds the banners and the names of devices. */
+        return sources_read_past(&watch->sources, checkpoint, NULL, error);
+    }
+    /* A watch starts with the run. A step may come after the load, whose errors are not old. */
+    const json_t *start =
+        step_is_watch(watch->step) ? NULL : step_recall(watch->step, MCE_RUN_START_KEY);
+    begin_period(watch, BEFORE_THE_RUN, "kernel-log-before.txt");
+    bool ok = sources_read_past(&watch->sources, start, &watch->excerpt, error);
+    return end_period(watch, error) && ok;
+}
+
+/* Follows each finding at once, or a resumed watch would make it again. */
+static void checkpoint_if_due(struct watch *watch, bool in_any_case)
+{
+    bool in_a_lull = log_source_now(&watch->sources.log) - watch->sources.log.latest > 1;
+    if (!in_any_case && mce_judge_findings(watch->judge) == watch->checkpointed_findings &&
+        (clock_seconds() < watch->next_checkpoint || !in_a_lull)) {
+        return;
+    }
+    advance(watch, INFINITY);
+    json_t *checkpoint = sources_mark(&watch->sources);
+    put(checkpoint, "counts", mce_judge_state(watch->judge));
+    if (!json_equal(checkpoint, watch->checkpoint)) {
+        /* If the journal fails, the supervisor stops the run. */
+        (void)step_checkpoint(watch->step, json_incref(checkpoint));
+    }
+    json_decref(watch->checkpoint);
+    watch->checkpoint = checkpoint;
+    watch->checkpointed_findings = mce_judge_findings(watch->judge);
+    size_t size = json_dumpb(checkpoint, NULL, 0, JSON_COMPACT);
+    watch->next_checkpoint = clock_seconds() + (double)size / CHECKPOINT_BYTES_PER_SECOND;
+}
+
+static bool look(struct watch *watch, bool last, struct error *error)
+{
+    struct sources *sources = &watch->sources;
+    bool ok = sources_look(sources, &watch->excerpt, last, &watch->caught_up, error);
+    if (watch->caught_up) {
+        classifier_passed_the_drive_list(sources->log.classifier);
+    }
+    excerpt_save_if_due(&watch->excerpt, watch->step);
+    advance(watch,
+            (watch->caught_up ? log_source_now(&sources->log) : sources->log.latest) - LAG_SECONDS);
+    checkpoint_if_due(watch, false);
+    note_losses(watch->step, &sources->log);
+    step_progress(watch->step, "watching", -1, 0);
+    return ok;
+}
+
+static bool look_a_last_time(struct watch *watch, struct error *error)
+{
+    double deadline = clock_seconds() + LONGEST_LAST_LOOK_SECONDS;
+    bool ok = look(watch, true, error);
+    while (ok && !watch->caught_up) {
+        ok = clock_seconds() < deadline
+                 ? look(watch, true, error)
+                 : error_set(error, "the kernel logs faster than its messages can be read");
+    }
+    advance(watch, INFINITY);
+    checkpoint_if_due(watch, true);
+    sel_source_last_look(&watch->sources.bmc, watch->sources.sink);
+    checkpoint_if_due(watch, true);
+    return ok;
+}
+
+static bool follow(struct watch *watch, bool hastened, struct error *error)
+{
+    struct step *step = watch->step;
+    begin_period(watch, DURING_THE_RUN, "kernel-log.txt");
+    mce_judge_restore(watch->judge, json_object_get(step_last_checkpoint(step), "counts"));
+    watch->sources.log.messages.lost = 0;
+    if (!step_resumed(step)) {
+        classifier_passed_the_drive_list(watch->sources.log.classifier);
+    }
+    checkpoint_if_due(watch, true);
+    double started = step_clock(step);
+    bool ok = look(watch, false, error);
+    while (ok && step_goes_on(step)) {
+        step_sleep(step, watch->caught_up ? LOOK_EVERY_SECONDS : 0);
+        ok = look(watch, false, error);
+        step_measure(step, "seconds", step_clock(step) - started);
+    }
+    if (ok) {
+        polling_await(step, hastened);
+        ok = look_a_last_time(watch, error);
+    }
+    advance(watch, INFINITY);
+    step_measure(step, "seconds", step_clock(step) - started);
+    json_decref(watch->checkpoint);
+    return end_period(watch, error) && ok;
+}
+
+static enum outcome watch_the_run(struct watch *watch, struct error *error)
+{
+    struct log_source *log = &watch->sources.log;
+    struct machine_check_facts facts = os_machine_check_facts();
+    struct fast_polling *polling = polling_begin(watch->step, &facts);
+    bool ok = read_the_past(watch, error);
+    /* Not earlier, or an error would be both an old one in the log and a new one in the trace. */
+    struct error why = {.message = TRACING_OFF};
+    if (ok && tracing_is_wanted(watch->step, &facts)) {
+        log->trace.log = os_kernel_trace_open(&why);
+    }
+    if (ok) {
+        note_blind_spots(watch->step, &facts, log, &watch->sources.tables,
+                         log->trace.log != NULL ? NULL : why.message);
+        ok = follow(watch, polling != NULL, error);
+    }
+    if (polling != NULL && !os_fast_polling_end(polling, error)) {
+        ok = false;
+    }
+    return ok ? OUTCOME_DONE : OUTCOME_INCOMPLETE;
+}
+
+enum outcome watch_run(struct step *step, struct error *error)
+{
+    struct watch watch = {.step = step};
+    enum outcome outcome = sources_open(&watch.sources, step, false, error);
+    if (outcome == OUTCOME_DONE) {
+        outcome = watch_the_run(&watch, error);
+    }
+    sources_close(&watch.sources);
+    return outcome;
+}

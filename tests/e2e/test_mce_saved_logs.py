@@ -1,0 +1,110 @@
+"""`qualify judge` on kernel logs. The corpus is real; all other logs here are synthetic."""
+import csv
+import json
+import re
+
+import pytest
+
+from support.product import CORPUS
+
+LOGS = CORPUS / "kernlog"
+CODES = {"mce-corrected": "mce.corrected", "mce-uncorrected": "mce.uncorrected",
+         "memory-ce": "memory.ecc_corrected", "memory-ue": "memory.ecc_uncorrected",
+         "pcie-corrected": "pci.error_corrected", "pcie-uncorrected": "pci.error_uncorrected",
+         "disk": "kernel.disk_error", "link": "kernel.link_error", "tape": "kernel.tape_error",
+         "controller": "kernel.controller_error", "thermal": "kernel.thermal",
+         "hang": "kernel.hang"}
+
+BANK = "mce: [Hardware Error]: CPU 1: Machine Check: 0 Bank 2: 9c0000000000009f"
+EDAC = "EDAC MC0: 1 CE memory read error on DIMM_A1 (page:0x51 offset:0x0)"
+FORMS = {
+    "dmesg": "[  1{s}.000001] {}",
+    "dmesg -r, with callers": "<3>[  1{s}.000001][   T10] {}",
+    "dmesg -x": "kern  :err   : [  1{s}.000001] {}",
+    "dmesg -d": "[  1{s}.000001 <    0.000001>] {}",
+    "dmesg -T": "[Tue Jun  7 10:13:{s} 2022] {}",
+    "dmesg -T in German": "[Di Mär  7 10:13:{s} 2023] {}",
+    "dmesg in ISO time": "2022-06-07T10:13:{s},000001+00:00 {}",
+    "dmesg in colour": "\x1b[32m[  1{s}.000001] \x1b[0m\x1b[31m{}\x1b[0m",
+    "kmsg": "3,1{s},1{s}000001,-;{}",
+    "journalctl": "Jun 07 10:13:{s} host kernel: {}",
+    "journalctl in ISO time": "2025-03-06T05:10:{s}+1100 kernel: {}",
+    "journalctl in monotonic time": "[  1{s}.000001] host kernel: {}",
+    "journalctl in Unix time": "16546000{s}.000001 host kernel: {}",
+    "journalctl in JSON":
+        '{{"_TRANSPORT":"kernel","__MONOTONIC_TIMESTAMP":"1{s}000001","MESSAGE":"{}"}}',
+    "syslog": "Jun  7 10:13:{s} host kernel: [1{s}.000001] {}",
+    "syslog through grep": "/var/log/messages:Jun  7 10:13:{s} host kern.err kernel: {}",
+    "syslog without a tag": "Dec 10 10:13:{s} truenas {}",
+    "syslog after a crash": "\0\0\0Jun  7 10:13:{s} host kernel: {}",
+    "RFC 5424": "<2>1 2022-06-07T10:13:{s}.1+00:00 host kernel - - - {}",
+    "quoted": "> > [  1{s}.000001] {}",
+}
+
+
+def judge(qualify, path, *flags):
+    result = qualify("judge", "--json", *flags, path)
+    assert result.returncode != 2, result.stderr
+    return json.loads(result.stdout)
+
+
+def judge_text(qualify, text, *flags, encoding="utf-8"):
+    path = qualify.folder / "saved.log"
+    path.write_bytes(text.encode(encoding))
+    return judge(qualify, path, *flags)
+
+
+def outline(report):
+    return [(f["severity"], f["code"], f["part"], f["details"]["count"])
+            for f in report["findings"]]
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_every_form_gives_its_messages_and_their_times(qualify, form):
+    lines = [form.format(text, s=s) for s, text in [(10, BANK), (10, EDAC), (30, BANK), (50, EDAC)]]
+    assert outline(judge_text(qualify, "\n".join(lines))) == [
+        ("fail", "memory.ecc_corrected", "DIMM_A1", 2),
+        ("fail", "mce.corrected", "CPU 1 bank 2", 1)]
+
+
+def test_a_log_saved_on_windows_and_without_prefixes(qualify):
+    report = judge_text(qualify, f"{BANK}\r\n{EDAC}\r\n", encoding="utf-16")
+    assert outline(report) == [("fail", "memory.ecc_corrected", "DIMM_A1", 1)]
+
+
+def test_repeats_count_and_a_profile_sets_the_limit(qualify):
+    log = f"Jun  7 10:13:10 host kernel: message repeated 3 times: [ [1.5] {EDAC}]\n"
+    for limit, verdict in (2, "fail"), (3, "pass"):
+        profile = qualify.profile({"check": "mce", "max_ecc_corrected": limit})
+        assert judge_text(qualify, log, "--profile", profile)["verdict"] == verdict
+
+
+def test_what_programs_log_is_not_the_kernels(qualify):
+    others = f"Jun  7 10:13:10 host sshd[1]: invalid user kernel: {EDAC}\n"
+    report = judge_text(qualify, f"{others}12,1,1,-;{EDAC}\nJun  7 10:13:11 host kernel: fine\n")
+    assert (report["verdict"], report["findings"]) == ("pass", [])
+    path = qualify.folder / "others.log"
+    path.write_text(others)
+    assert qualify("judge", path).returncode == 2
+
+
+def corpus():
+    if not LOGS.exists():
+        return [pytest.param(None, marks=pytest.mark.skip(reason="the corpus is absent"))]
+    with (LOGS / "EXPECTED.tsv").open() as file:
+        return [pytest.param(row, id=row["file"]) for row in csv.DictReader(file, delimiter="\t")]
+
+
+@pytest.mark.parametrize("expected", corpus())
+def test_real_logs(qualify, expected):
+    report = judge(qualify, LOGS / expected["file"])
+    codes = {finding["code"] for finding in report["findings"]}
+    if expected["class"] == "harmless":
+        assert report["verdict"] == "pass"
+        assert codes <= {"kernel.giant_locked"}
+        return
+    assert report["verdict"] == "fail"
+    assert CODES[expected["class"]] in codes
+    assert codes <= {CODES[expected["class"]], CODES.get(expected["also_acceptable"])}
+    components = re.split(r"; | \(", expected["component"])
+    assert any(finding["part"].endswith(tuple(components)) for finding in report["findings"])

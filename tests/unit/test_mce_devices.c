@@ -1,0 +1,247 @@
+/* From lines about devices to findings. All logs here are synthetic, in the kernels' formats. */
+#include "tests/unit/support/unit.h"
+
+#include <math.h>
+
+#include "checks/mce/classify.h"
+#include "checks/mce/judge.h"
+
+#define FAILED(node) "I/O error, dev " node ", sector 8 op 0x0:(READ) flags 0x0\n"
+#define SD "sd 6:0:1:0: [sdb] tag#1 "
+#define BAD_CRC "ata3: SError: { UnrecovData BadCRC }\n"
+#define LATER "\n"
+
+extern const struct check mce_check;
+
+static struct target drives[] = {
+    {TARGET_DISK, .id = "ATA1", .path = "/dev/sda", .address = "2:0:0:0", .port = "ata3"},
+    {TARGET_DISK, .id = "SAS1", .path = "/dev/sdb", .other_paths = "/dev/sdx", .address = "6:0:1:0",
+     .controller = "0000:03:00.0"},
+    {TARGET_DISK, .id = "NVME1", .path = "/dev/nvme0n1", .address = "nvme4", .transport = "nvme",
+     .controller = "0000:70:00.0"},
+    {TARGET_TAPE, .id = "TAPE1", .path = "/dev/nst0", .address = "7:0:0:0"},
+    {TARGET_DISK, .id = "MASTER", .path = "/dev/sdm", .port = "ata9"},
+    {TARGET_DISK, .id = "SLAVE", .path = "/dev/sdn", .port = "ata9"},
+};
+static const struct target_list machine = {drives, COUNT_OF(drives)};
+
+static struct test_step test;
+static struct classifier *classifier;
+static struct event_sink sink;
+static double seconds;
+
+static void take(void *context, const struct event *event)
+{
+    (void)context;
+    sink.take(sink.context, event);
+}
+
+static void disown(void *context, const char *part, const char *kernel_name)
+{
+    (void)context;
+    sink.disown(sink.context, part, kernel_name);
+}
+
+static int open_classifier(void **state)
+{
+    (void)state;
+    classifier = classifier_create(&machine, (struct event_sink){take, disown, NULL});
+    test = test_step_open(&mce_check, NULL, (struct step_setup){0});
+    return 0;
+}
+
+static int close_classifier(void **state)
+{
+    (void)state;
+    classifier_destroy(classifier);
+    test_step_close(&test);
+    return 0;
+}
+
+/* Gives "severity code part count;" for each finding. An empty line stands for ten seconds. */
+static const char *findings_of(const char *options, enum period period, const char *log)
+{
+    test_step_close(&test);
+    test = test_step_open(&mce_check, options, (struct step_setup){0});
+    struct smbios no_tables = {0};
+    struct mce_judge *judge = mce_judge_create(test.step, period, &no_tables);
+    sink = mce_judge_sink(judge);
+    seconds += 1000;
+    for (const char *line = log; *line != '\0'; line = strchr(line, '\n') + 1) {
+        char text[256];
+        TEXT_FORMAT(text, "%.*s", (int)strcspn(line, "\n"), line);
+        seconds += text[0] == '\0' ? 10 : 0.001;
+        classifier_feed(classifier, &(struct log_line){.text = text, .seconds = seconds});
+    }
+    classifier_advance(classifier, INFINITY);
+    assert_true(mce_judge_finish(judge, &(struct error){0}));
+    static char summary[400];
+    summary[0] = '\0';
+    for (size_t i = 0; i < json_array_size(test.events); i++) {
+        const json_t *event = json_array_get(test.events, i);
+        size_t end = strlen(summary);
+        if (text_equal(get_text(event, "type"), "finding")) {
+            text_format(summary + end, sizeof summary - end, "%s %s %s %d;",
+                        get_text(event, "severity"), get_text(event, "code"),
+                        get_text(event, "part"),
+                        (int)get_count(json_object_get(event, "details"), "count"));
+        }
+    }
+    return summary;
+}
+
+#define assert_log(log, expected) \
+    assert_string_equal(findings_of(NULL, IN_A_SAVED_LOG, log), expected)
+
+TEST(every_name_of_a_drive_leads_to_its_serial)
+{
+    assert_log("ata3.00: error: { UNC }\nsd 2:0:0:0: [sda] Sense Key : Medium Error [current]\n"
+               "critical medium error, dev sda, sector 8\n",
+               "fail kernel.disk_error ATA1 1;");
+    const json_t *details = json_object_get(test_finding(&test, "kernel.disk_error"), "details");
+    assert_int_equal(json_array_size(json_object_get(details, "kernel_lines")), 3);
+    assert_contains(text_of(json_array_get(json_object_get(details, "kernel_lines"), 0)), "UNC");
+    assert_log(FAILED("sdx"), "fail kernel.disk_error SAS1 1;");
+    assert_log(FAILED("nvme0n1"), "fail kernel.disk_error NVME1 1;");
+    assert_log(
+        "nvme nvme4: I/O tag 1 (1) opcode 0x2 (Read) QID 3 timeout, aborting\n" FAILED("nvme0n1"),
+        "fail kernel.controller_error NVME1 1;");
+    assert_log("nvme 0000:70:00.0: PCIe Bus Error: severity=Correctable, type=Physical Layer\n",
+               "fail pci.error_corrected NVME1 1;");
+    assert_log("st 7:0:0:0: [st0] Sense Key : Hardware Error [current]\n",
+               "fail kernel.tape_error TAPE1 1;");
+    assert_log("scsi host6: attempting host reset! scmd(1)\n",
+               "fail kernel.controller_error 0000:03:00.0 1;");
+}
+
+TEST(no_serial_is_guessed)
+{
+    assert_log("ata9.01: error: { UNC }\n", "fail kernel.disk_error ata9 1;");
+    assert_log("sd 9:0:0:0: [sdb] Attached SCSI disk\n" FAILED("sdb"),
+               "fail kernel.disk_error sdb 1;");
+    assert_string_equal(findings_of(NULL, BEFORE_THE_RUN,
+                                    FAILED("sda") "sd 2:0:0:0: [sda] Attached SCSI disk\n" BAD_CRC),
+                        "warn kernel.disk_error an earlier sda 1;warn kernel.link_error ATA1 1;");
+    classifier_passed_the_drive_list(classifier);
+    assert_log("sd 2:0:0:0: [sda] Attached SCSI disk\n" FAILED("sda"),
+               "fail kernel.disk_error sda 1;");
+}
+
+TEST(a_failed_request_goes_to_its_cause)
+{
+    assert_log("ata3.00: failed command: READ DMA\n" BAD_CRC FAILED("sda"),
+               "fail kernel.link_error ATA1 1;");
+    assert_log(BAD_CRC LATER FAILED("sda"), "fail kernel.link_error ATA1 2;");
+    assert_log(
+        "ata7: SError: { BadCRC }\nsd 8:0:0:0: [sdq] Sense Key : Aborted Command\n" FAILED("sdq"),
+        "fail kernel.link_error sdq 1;");
+    assert_log("nvme 0000:70:00.0: PCIe Bus Error: severity=Corrected\n" FAILED("nvme0n1"),
+               "fail pci.error_corrected NVME1 1;fail kernel.disk_error NVME1 1;");
+}
+
+TEST(limits_turn_failures_into_warnings)
+{
+    const char *options = "{\"max_link_errors\": \"1\", \"max_thermal_events\": \"none\"}";
+    assert_string_equal(findings_of(options, DURING_THE_RUN, BAD_CRC LATER BAD_CRC),
+                        "warn kernel.link_error ATA1 1;fail kernel.link_error ATA1 2;");
+    assert_string_equal(
+        findings_of(options, DURING_THE_RUN, "mce: CPU1: Core temperature is above threshold\n"),
+        "warn kernel.thermal CPU1 1;");
+}
+
+TEST(linux_has_a_message_of_each_class)
+{
+    assert_log("megaraid_sas 0000:02:00.0: Found FW in FAULT state, will reset adapter scsi0.\n",
+               "fail kernel.controller_error 0000:02:00.0 1;");
+    assert_log("mpt3sas_cm0: fault_state(0x5854)!\nmpt3sas_cm0: sending diag reset !!\n",
+               "fail kernel.controller_error mpt3sas_cm0 1;");
+    assert_log("pcieport 0000:00:01.0: AER: Uncorrected (Fatal) error received: 0000:05:00.0\n"
+               "igb 0000:05:00.0: PCIe Bus Error: severity=Uncorrected (Fatal)\n",
+               "fail pci.error_uncorrected 0000:05:00.0 1;");
+    assert_log("thermal thermal_zone0: critical temperature reached (101 C), shutting down\n",
+               "fail kernel.thermal thermal_zone0 1;");
+    assert_log("watchdog: Watchdog detected hard LOCKUP on cpu 7\n", "fail kernel.hang cpu 7 1;");
+    assert_log("rcu: INFO: rcu_sched self-detected stall on CPU\n", "fail kernel.hang machine 1;");
+    assert_log("INFO: task qualify-worker:9 blocked for more than 120 seconds.\n",
+               "warn kernel.hang task qualify-worker:9 1;");
+    assert_log("Oops: 0000 [#1] SMP\n", "warn kernel.crash machine 1;");
+    assert_log("NMI: PCI system error (SERR) for reason a1 on CPU 0.\n",
+               "fail mce.platform_event machine 1;");
+    assert_log("sd 6:0:1:0: [sdb]  \nSense Key : Medium Error [current]\n",
+               "fail kernel.disk_error SAS1 1;");
+}
+
+TEST(freebsd_has_a_message_of_each_class)
+{
+    assert_log(
+        "ada0 at ahcich2 bus 0 scbus0 target 0 lun 0\nada0: Serial Number WD-1\n"
+        "ahcich2: Timeout on slot 3 port 0\n(ada0:ahcich2:0:0:0): CAM status: Command timeout\n",
+        "fail kernel.disk_error WD-1 1;");
+    assert_log("(da3:mps0:0:3:0): SCSI sense: MEDIUM ERROR asc:11,0 (Unrecovered read error)\n"
+               "(da3:mps0:0:3:0): Error 5, Unretryable error\n",
+               "fail kernel.disk_error da3 1;");
+    assert_log("(da4:mpr0:0:4:0): SCSI sense: ABORTED COMMAND asc:47,3 (iuCRC error detected)\n",
+               "fail kernel.link_error da4 1;");
+    assert_log("(sa1:mpt0:0:6:0): SCSI sense: HARDWARE FAILURE asc:44,0\n",
+               "fail kernel.tape_error sa1 1;");
+    assert_log("mfi0: COMMAND 0xfffffe0001 TIMEOUT AFTER 59 SECONDS\n",
+               "fail kernel.controller_error mfi0 1;");
+    assert_log("nvme1: Resetting controller due to a timeout.\n",
+               "fail kernel.controller_error nvme1 1;");
+    assert_log("coretemp2: critical temperature detected, suggest system shutdown\n",
+               "fail kernel.thermal coretemp2 1;");
+    assert_log("panic: deadlres_td_sleep_q: possible deadlock detected for 0xf\n",
+               "fail kernel.hang machine 1;");
+    assert_log("twe0: [GIANT-LOCKED]\natkbd0: [GIANT-LOCKED]\n",
+               "warn kernel.giant_locked twe0 1;");
+}
+
+TEST(what_healthy_machines_say_gives_nothing)
+{
+    static const char *const logs[] = {
+        "ata3: SATA link down (SStatus 0 SControl 300)\nata3: hard resetting link\n",
+        "ata3.00: failed command: SET FEATURES\nata3.00: error: { ABRT }\n",
+        FAILED("sr0") FAILED("fd0") FAILED("loop3") FAILED("dm-0") FAILED("nbd0"),
+        SD "Sense Key : Recovered Error\nsr 1:0:0:0: [sr0]\nSense Key : Medium Error [current]\n",
+        "ata2.00: cmd a0/01:00 tag 2 dma\nres 00/00:00 Emask 0x3 (HSM violation)\n",
+        SD "Add. Sense: ATA pass through information available\n",
+        SD "Add. Sense: Medium not present\n" FAILED("sdb"),
+        SD "Sense Key : Data Protect [current]\n" FAILED("sdb"),
+        SD "Add. Sense: Failure prediction threshold exceeded (false)\n",
+        "critical target error, dev sdb, sector 8 op 0x3:(DISCARD) flags 0x0\n",
+        "sd 6:0:1:0: [sdb] Read Capacity(16) failed: Result: hostbyte=DID_ERROR\n",
+        "sd 6:0:1:0: Power-on or device reset occurred\n",
+        "st 7:0:0:0: [st0] Sense Key : Blank Check [current]\n",
+        "st 7:0:0:0: [st0] Failed to read 65536 byte block with 512 byte transfer.\n",
+        "nvme4: Admin Cmd(0x6), I/O Error (sct 0x0 / sc 0x2) DNR\n",
+        "nvme nvme4: Shutdown timeout set to 8 seconds\n",
+        "mpt3sas_cm0: log_info(0x30030109): originator(IOP)\nmpt3sas_cm0: diag reset: SUCCESS\n",
+        "3w-9xxx: scsi2: ERROR: (0x03:0x0101): Invalid command opcode:opcode=0x4D.\n",
+        "(da0:umass-sim0:0:0:0): SCSI sense: ILLEGAL REQUEST asc:20,0\n",
+        "(cd0:ahcich1:0:0:0): SCSI sense: MEDIUM ERROR asc:11,5\n",
+        "CPU0: Package power limit notification (total events = 1)\n",
+        "usb 1-1: Product: " FAILED("sda"),
+    };
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        assert_log(logs[i], "");
+    }
+    assert_log("ata3: SError: { PHYRdyChg 10B8B DevExch }\n", "warn kernel.link_error ATA1 1;");
+    assert_log(SD "Add. Sense: Invalid field in cdb\n" FAILED("sdb") FAILED("sdb") FAILED("sdb"),
+               "fail kernel.disk_error SAS1 3;");
+}
+
+#define WITH_DRIVES(name) cmocka_unit_test_setup_teardown(name, open_classifier, close_classifier)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WITH_DRIVES(every_name_of_a_drive_leads_to_its_serial),
+        WITH_DRIVES(no_serial_is_guessed),
+        WITH_DRIVES(a_failed_request_goes_to_its_cause),
+        WITH_DRIVES(limits_turn_failures_into_warnings),
+        WITH_DRIVES(linux_has_a_message_of_each_class),
+        WITH_DRIVES(freebsd_has_a_message_of_each_class),
+        WITH_DRIVES(what_healthy_machines_say_gives_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
