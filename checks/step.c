@@ -76,6 +76,11 @@ const struct target_list *step_drives(const struct step *step)
     return &step->setup.drives;
 }
 
+size_t step_neighbours(const struct step *step)
+{
+    return step->setup.neighbours;
+}
+
 struct stamp step_stamp(const struct step *step, uint32_t pass, uint64_t address)
 {
     return (struct stamp){

@@ -22,6 +22,8 @@ const void *step_config(const struct step *step);
 const struct target *step_target(const struct step *step);
 /* Every drive of the machine, whether or not it is under test; empty if the system hides them. */
 const struct target_list *step_drives(const struct step *step);
+/* How many other workers this stage may run beside this one, watches apart. */
+size_t step_neighbours(const struct step *step);
 /* The stamp for this run and target. Pass numbers start at 0 in each step, yet differ on disk. */
 struct stamp step_stamp(const struct step *step, uint32_t pass, uint64_t address);
 

@@ -124,6 +124,18 @@ static enum outcome post_mortem(struct service *service, const json_t *task, jso
                : outcome_of_error(error);
 }
 
+static size_t count_neighbours(const json_t *jobs, const json_t *job)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *other = json_array_get(jobs, i);
+        count += get_count(other, "stage") == get_count(job, "stage") &&
+                 get_count(other, "job") != get_count(job, "job") &&
+                 json_object_get(other, "target_number") != NULL;
+    }
+    return count;
+}
+
 json_t *task_step(const char *kind, const json_t *plan, const json_t *job, const json_t *memory)
 {
     size_t number = get_count(job, "target_number");
@@ -132,6 +144,7 @@ json_t *task_step(const char *kind, const json_t *plan, const json_t *job, const
     put_real(task, "duration", get_real(job, "duration"));
     put(task, "target", json_incref(json_array_get(json_object_get(plan, "targets"), number)));
     put(task, "drives", json_incref(json_object_get(plan, "drives")));
+    put_count(task, "neighbours", count_neighbours(json_object_get(plan, "jobs"), job));
     put(task, "memory", json_incref(json_array_get(memory, number)));
     return task;
 }
@@ -143,6 +156,7 @@ static enum outcome do_step(struct service *service, json_t *task, bool probe, s
     struct step_setup setup = {
         .config =
             check != NULL ? check_config(check, json_object_get(job, "options"), error) : NULL,
+        .neighbours = get_count(task, "neighbours"),
         .run = get_hex(task, "run"),
         .number = (uint32_t)get_count(job, "step"),
         .duration = get_real(task, "duration"),
