@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
+#include "checks/memory/coverage.h"
 #include "lib/clock.h"
 #include "lib/os/memory.h"
 #include "lib/team.h"
 #include "lib/units.h"
 
 #define WATCH_INTERVAL 0.02
+#define CHECKPOINT_INTERVAL 600.0
 
 struct member {
     struct tester tester;
@@ -19,7 +21,11 @@ struct crew {
     const struct memory_job *job;
     struct member *members;
     void (*work)(struct tester *tester);
-    double started; /* when the testing began; 0 while memory is claimed */
+    struct memory_commons commons;
+    bool is_testing; /* and no longer claiming memory */
+    /* Times are by step_clock(). */
+    double started, last_checkpoint;
+    struct coverage earlier, stored;
 };
 
 /* Sums, but for the phase, passes and algorithms, which are those of the slowest tester. */
@@ -28,21 +34,22 @@ struct totals {
     uint64_t passes;
     unsigned completed;
     const char *phase;
-    double ended; /* 0 while any is at work */
+    bool all_done;
+    double ended;
 };
 
 static struct totals add_up(const struct crew *crew)
 {
-    struct totals totals = {.passes = UINT64_MAX, .completed = crew->job->algorithms};
+    struct totals totals = {
+        .passes = UINT64_MAX, .completed = crew->job->algorithms, .all_done = true};
     uint64_t least_read = UINT64_MAX;
-    bool all_done = true;
     for (size_t i = 0; i < crew->job->threads; i++) {
         struct member *member = &crew->members[i];
         /* First, so that the counts of one that is done are its last. */
         if (atomic_load(&member->done)) {
             totals.ended = MAX_OF(totals.ended, member->ended);
         } else {
-            all_done = false;
+            totals.all_done = false;
         }
         struct tester *tester = &member->tester;
         uint64_t bytes_read = atomic_load(&tester->region.counts.bytes_read);
@@ -61,22 +68,48 @@ static struct totals add_up(const struct crew *crew)
             totals.phase = atomic_load(&tester->phase);
         }
     }
-    totals.ended = all_done ? totals.ended : 0;
     return totals;
 }
 
-static void measure(const struct crew *crew, const struct totals *totals)
+static struct coverage coverage_of(const struct crew *crew, const struct totals *totals)
+{
+    struct coverage own = {
+        .tested_bytes = totals->tested_bytes,
+        .got_whole_size = totals->tested_bytes == crew->job->bytes,
+        .completed = totals->completed,
+        .passes = totals->passes,
+        .miscompares = totals->miscompares,
+    };
+    return coverage_join(&crew->earlier, &own);
+}
+
+static void measure(const struct crew *crew, const struct totals *totals, double now)
 {
     struct step *step = crew->job->step;
-    double seconds = (totals->ended > 0 ? totals->ended : clock_seconds()) - crew->started;
+    const struct pauses *pauses = &crew->commons.pauses;
+    double seconds = (totals->all_done ? totals->ended : now) - crew->started;
     step_measure(step, "seconds", seconds);
     step_measure_count(step, "bytes_read", totals->bytes_read);
     step_measure_count(step, "bytes_written", totals->bytes_written);
     step_measure(step, "traffic_bytes_per_second",
-                 (double)(totals->bytes_read + totals->bytes_written) / seconds);
-    step_measure_count(step, "tested_bytes", totals->tested_bytes);
-    step_measure_count(step, "passes", totals->passes);
-    step_measure_count(step, "miscompares", totals->miscompares);
+                 (double)(totals->bytes_read + totals->bytes_written) /
+                     (seconds - pauses->seconds));
+    if (pauses->count > 0) {
+        step_measure_count(step, "power_steps", pauses->count);
+    }
+}
+
+static void record_coverage(struct crew *crew, const struct totals *totals, double now)
+{
+    struct coverage coverage = coverage_of(crew, totals);
+    coverage_measure(crew->job, &coverage);
+    if (totals->all_done || now - crew->last_checkpoint >= CHECKPOINT_INTERVAL ||
+        coverage.completed != crew->stored.completed ||
+        (coverage.miscompares > 0 && crew->stored.miscompares == 0)) {
+        coverage_store(crew->job->step, &coverage);
+        crew->stored = coverage;
+        crew->last_checkpoint = now;
+    }
 }
 
 static void call_off(void *context)
@@ -98,28 +131,33 @@ static bool memory_runs_short(const struct memory_job *job)
 /* Until all are done. Progress is told only when there is some, so that a hang shows. */
 static void watch(void *context)
 {
-    const struct crew *crew = context;
+    struct crew *crew = context;
     const struct memory_job *job = crew->job;
     unsigned sweeps = memory_algorithms_total(job->algorithms).sweeps + MEMORY_EXTRA_SWEEPS;
     uint64_t last_work = 0;
     struct totals totals;
     do {
-        if (crew->started <= 0 && job->may_shrink && memory_runs_short(job)) {
+        if (!crew->is_testing && job->may_shrink && memory_runs_short(job)) {
             call_off(context);
         }
         clock_sleep(WATCH_INTERVAL);
         totals = add_up(crew);
-        if (crew->started > 0) {
-            measure(crew, &totals);
+        memory_log_lost_pages(&crew->commons.log);
+        if (crew->is_testing) {
+            double now = step_clock(job->step);
+            pauses_conduct(&crew->commons.pauses, job->step, now);
+            measure(crew, &totals, now);
+            record_coverage(crew, &totals, now);
         }
+        bool is_paused = atomic_load(&crew->commons.pauses.is_on);
         uint64_t work = totals.claimed_bytes + totals.bytes_read + totals.rest_ticks;
-        if (work != last_work) {
+        if (work != last_work || is_paused) {
             last_work = work;
-            step_progress(job->step, totals.phase,
+            step_progress(job->step, is_paused ? "pausing" : totals.phase,
                           (double)totals.bytes_read / (double)job->bytes / sweeps,
                           totals.bytes_read + totals.bytes_written);
         }
-    } while (totals.ended <= 0);
+    } while (!totals.all_done);
 }
 
 static void member_main(void *context, size_t index)
@@ -127,7 +165,7 @@ static void member_main(void *context, size_t index)
     const struct crew *crew = context;
     struct member *member = &crew->members[index];
     crew->work(&member->tester);
-    member->ended = clock_seconds();
+    member->ended = step_clock(crew->job->step);
     atomic_store(&member->done, true);
 }
 
@@ -141,45 +179,42 @@ static bool run_all(struct crew *crew, void (*work)(struct tester *tester), stru
     return team_run(&(struct team){crew->job->threads, crew, member_main, watch, call_off}, error);
 }
 
-static void tell_what_time_cut_off(const struct memory_job *job, const struct totals *totals)
+static bool claim_and_test(struct crew *crew, struct error *error)
 {
-    if (totals->claimed_bytes < job->bytes) {
-        step_not_tested(job->step, "part of the chosen memory",
-                        "time or free memory ran short after %s of %s",
-                        format_size(totals->claimed_bytes).text, format_size(job->bytes).text);
+    if (!run_all(crew, tester_claim, error)) {
+        return false;
     }
-    struct buffer names = {0};
-    for (unsigned i = 0; i < ALGORITHM_COUNT; i++) {
-        if (memory_algorithm_is_in(job->algorithms & ~totals->completed, i)) {
-            buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", memory_algorithm_names[i]);
-        }
-    }
-    if (names.length > 0) {
-        step_not_tested(job->step, "memory with every algorithm",
-                        "the step ended before these had finished: %s", buffer_text(&names));
-    }
-    buffer_free(&names);
+    node_survey_tell(&crew->commons.survey, crew->job->step);
+    crew->is_testing = true;
+    crew->started = crew->commons.pauses.last_change = step_clock(crew->job->step);
+    return run_all(crew, tester_test, error);
 }
 
 bool memory_crew_run(const struct memory_job *job, const struct cpu_list *cpus, struct error *error)
 {
-    struct memory_log log;
-    memory_log_open(&log, job->step);
-    struct crew crew = {job, must_alloc_aligned(job->threads * sizeof *crew.members), NULL, 0};
+    struct crew crew = {.job = job, .earlier = coverage_recall(job->step)};
+    crew.members = must_alloc_aligned(job->threads * sizeof *crew.members);
+    crew.commons.earlier_passes = crew.earlier.passes;
+    memory_log_open(&crew.commons.log, job->step, &job->tables);
+    pauses_open(&crew.commons.pauses, job->pauses);
     for (size_t i = 0; i < job->threads; i++) {
-        tester_open(&crew.members[i].tester, job, &log, i, team_choose_cpu(cpus, i, job->threads));
+        tester_open(&crew.members[i].tester, job, &crew.commons, i,
+                    team_choose_cpu(cpus, i, job->threads));
         atomic_init(&crew.members[i].done, false);
     }
-    bool ok = run_all(&crew, tester_claim, error);
-    if (ok) {
-        crew.started = clock_seconds();
-        ok = run_all(&crew, tester_test, error);
-    }
+    os_memory_guard(job->memory, job->bytes);
+    bool ok = claim_and_test(&crew, error);
+    os_memory_unguard();
+
     struct totals totals = add_up(&crew);
-    if (ok) {
-        tell_what_time_cut_off(job, &totals);
+    /* A stopped step is INCOMPLETE as a whole, and a resumed one may yet close the gaps. */
+    if (ok && !step_stopping(job->step)) {
+        struct coverage coverage = coverage_of(&crew, &totals);
+        coverage_list_gaps(job, &coverage);
     }
-    memory_log_close(&log, totals.miscompares);
+    memory_log_lost_pages(&crew.commons.log);
+    memory_log_close(&crew.commons.log, totals.miscompares);
+    pauses_close(&crew.commons.pauses);
     free(crew.members);
     return ok;
 }

@@ -8,10 +8,12 @@
 /* Enough to show that a fault stays, without letting one stuck bit crowd out the others. */
 #define REPORTS_PER_WORD 3U
 #define PART "memory"
+#define FRAME_SHIFT 12
 
 enum {
     MISCOMPARE,
-    MANY_MISCOMPARES
+    MANY_MISCOMPARES,
+    LOST_PAGE
 };
 
 static const struct finding_type types[] = {
@@ -23,6 +25,9 @@ static const struct finding_type types[] = {
                           "Wrong words were too many, or recurred too often, to report each one",
                           "Errors that recur at a few addresses point to bad cells in one module. "
                           "Errors everywhere point to a slot, the timings, the power or the CPU."},
+    [LOST_PAGE] = {"memory.ecc_uncorrected", SEVERITY_FAIL,
+                   "The kernel took away a page under test, whose data the hardware had lost",
+                   "Replace the DIMM. If none is named, look in the kernel's log and the BMC's."},
 };
 
 const struct finding_table memory_findings = {types, COUNT_OF(types)};
@@ -31,10 +36,24 @@ static const char passing_error_advice[] =
     "The second read was right, so the cell may be sound: suspect the timings, the slot, the power "
     "or this CPU. Turn off any overclocking or XMP profile, reseat the modules and run again.";
 
-void memory_log_open(struct memory_log *log, struct step *step)
+static const char named_dimm_advice[] =
+    "Move this module to another slot and run again. If the errors follow it, replace it; if they "
+    "stay, suspect the slot or the processor.";
+
+void memory_log_open(struct memory_log *log, struct step *step, const struct smbios *tables)
 {
-    *log = (struct memory_log){.step = step};
+    *log = (struct memory_log){.step = step, .tables = tables};
     pthread_mutex_init(&log->lock, NULL);
+}
+
+/* The word's entry, or else the first free one. The caller holds the lock. */
+static size_t index_of(const struct memory_log *log, const uint64_t *word)
+{
+    size_t index = 0;
+    while (index < log->count && log->entries[index].word != word) {
+        index++;
+    }
+    return index;
 }
 
 bool memory_log_admits(struct memory_log *log, const uint64_t *word)
@@ -44,10 +63,7 @@ bool memory_log_admits(struct memory_log *log, const uint64_t *word)
     }
     pthread_mutex_lock(&log->lock);
     size_t count = atomic_load(&log->count);
-    size_t index = 0;
-    while (index < count && log->entries[index].word != word) {
-        index++;
-    }
+    size_t index = index_of(log, word);
     bool admitted = index < MEMORY_LOG_WORDS && log->entries[index].reports < REPORTS_PER_WORD;
     if (admitted) {
         log->entries[index].word = word;
@@ -59,18 +75,15 @@ bool memory_log_admits(struct memory_log *log, const uint64_t *word)
     return admitted;
 }
 
-/* Where the word is, for the message and in `details`. */
-static struct phrase locate(const uint64_t *word, json_t *details)
+static void note(struct memory_log *log, const struct memory_place *place, uint64_t wrong_bits)
 {
-    put_hex(details, "virtual_address", (uintptr_t)word);
-    uint64_t physical = 0;
-    struct error error;
-    if (!os_memory_physical_address(word, &physical, &error)) {
-        put_text(details, "no_physical_address", error.message);
-        return phrase_printf("virtual address 0x%" PRIxPTR, (uintptr_t)word);
+    pthread_mutex_lock(&log->lock);
+    size_t index = index_of(log, place->byte);
+    if (index < log->count) {
+        log->entries[index].place = *place;
+        log->entries[index].wrong_bits |= wrong_bits;
     }
-    put_hex(details, "physical_address", physical);
-    return phrase_printf("physical address 0x%" PRIx64, physical);
+    pthread_mutex_unlock(&log->lock);
 }
 
 static struct phrase describe_bits(uint64_t wrong)
@@ -84,7 +97,9 @@ void memory_log_report(struct memory_log *log, const struct miscompare *miscompa
 {
     uint64_t wrong = miscompare->expected ^ miscompare->observed;
     json_t *details = json_object();
-    struct phrase place = locate(miscompare->word, details);
+    struct memory_place place = memory_place_find(log->tables, miscompare->word, details);
+    note(log, &place, wrong);
+    memory_place_put(&place, details);
     put_hex(details, "expected", miscompare->expected);
     put_hex(details, "observed", miscompare->observed);
     put_hex(details, "reread", miscompare->reread);
@@ -99,22 +114,77 @@ void memory_log_report(struct memory_log *log, const struct miscompare *miscompa
     }
     struct finding finding = {
         .type = &types[MISCOMPARE],
-        .part = PART,
-        .advice = miscompare->reread == miscompare->expected ? passing_error_advice : NULL,
+        .part = place.dimm != NULL ? place.dimm->id : PART,
+        .advice = miscompare->reread == miscompare->expected ? passing_error_advice
+                  : place.dimm != NULL                       ? named_dimm_advice
+                                                             : NULL,
         .details = details,
     };
     step_finding(log->step, finding,
                  "%s at %s: expected 0x%016" PRIx64 ", but %s read 0x%016" PRIx64
                  " and then 0x%016" PRIx64,
-                 describe_bits(wrong).text, place.text, miscompare->expected, reader.text,
-                 miscompare->observed, miscompare->reread);
+                 describe_bits(wrong).text, memory_place_describe(&place).text,
+                 miscompare->expected, reader.text, miscompare->observed, miscompare->reread);
+}
+
+static void report_lost_page(const struct memory_log *log, const struct lost_page *page)
+{
+    struct memory_place place = {page->start, page->physical_address, .node = -1};
+    /* Named as the mce watch names it, so that the report shows one part. */
+    struct phrase frame = phrase_printf("page 0x%" PRIx64, place.physical >> FRAME_SHIFT);
+    const char *part = PART;
+    if (place.physical != 0) {
+        place.dimm = dimm_at_address(log->tables, place.physical);
+        part = place.dimm != NULL ? place.dimm->id : frame.text;
+    }
+    json_t *details = json_object();
+    memory_place_put(&place, details);
+    step_finding(log->step,
+                 (struct finding){.type = &types[LOST_PAGE], .part = part, .details = details},
+                 "the page under test at %s is poisoned: reading it raised SIGBUS",
+                 memory_place_describe(&place).text);
+}
+
+void memory_log_lost_pages(struct memory_log *log)
+{
+    for (const struct lost_page *page; (page = os_memory_lost_page(log->lost_pages)) != NULL;) {
+        report_lost_page(log, page);
+        step_measure_count(log->step, "poisoned_pages", ++log->lost_pages);
+    }
+}
+
+/* A step shows only its first few dozen findings for a part; this holds every word of the log. */
+static void tabulate(const struct memory_log *log)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < log->count; i++) {
+        json_t *row = append(rows, json_object());
+        memory_place_put(&log->entries[i].place, row);
+        put_hex(row, "wrong_bits", log->entries[i].wrong_bits);
+    }
+    step_table(log->step, step_resumed(log->step) ? "Wrong words after resuming" : "Wrong words",
+               rows);
+}
+
+/* The module, if every wrong word is known to be in the same one. */
+static const char *common_part(const struct memory_log *log)
+{
+    const struct dimm *dimm = log->count < MEMORY_LOG_WORDS ? log->entries[0].place.dimm : NULL;
+    for (size_t i = 1; i < log->count; i++) {
+        dimm = log->entries[i].place.dimm == dimm ? dimm : NULL;
+    }
+    return dimm != NULL ? dimm->id : PART;
 }
 
 void memory_log_close(struct memory_log *log, uint64_t miscompares)
 {
     size_t words = atomic_load(&log->count);
+    if (words > 0) {
+        tabulate(log);
+    }
     if (miscompares > log->admitted) {
-        step_finding(log->step, (struct finding){.type = &types[MANY_MISCOMPARES], .part = PART},
+        step_finding(log->step,
+                     (struct finding){.type = &types[MANY_MISCOMPARES], .part = common_part(log)},
                      "%" PRIu64 " reads were wrong in all, at %zu%s address%s", miscompares, words,
                      words == MEMORY_LOG_WORDS ? " or more" : "", words == 1 ? "" : "es");
     }

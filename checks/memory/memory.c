@@ -4,6 +4,7 @@
 #include "checks/check.h"
 #include "checks/memory/crew.h"
 #include "checks/memory/sizing.h"
+#include "lib/os/smbios.h"
 #include "lib/units.h"
 
 #define ASSUMED_TRAFFIC 20e9
@@ -16,6 +17,8 @@ struct memory_config {
     uint64_t threads;
     unsigned algorithms;
     double fade_time;
+    double pause_every;
+    double pause_time;
 };
 
 static const struct option_spec memory_options[] = {
@@ -28,6 +31,11 @@ static const struct option_spec memory_options[] = {
     OPTION_DURATION(struct memory_config, fade_time, "auto", .zero = "auto", .max = "24h",
                     .help = "How long 'fade' leaves each pattern alone; auto is a twentieth of the "
                             "stage up to 5 minutes, or 1 minute in a stage without a duration"),
+    OPTION_DURATION(struct memory_config, pause_every, "5min", .zero = "never", .min = "100ms",
+                    .help = "Work between two power steps, in which all threads stop and start "
+                            "together"),
+    OPTION_DURATION(struct memory_config, pause_time, "5s", .min = "10ms", .max = "1min",
+                    .help = "How long the threads stand still in a power step"),
 };
 
 static bool validate(const void *untyped, struct error *error)
@@ -37,7 +45,7 @@ static bool validate(const void *untyped, struct error *error)
         return error_set(error, "'size' must be at least %s, or a percentage above 0",
                          format_size(MEMORY_LEAST_SIZE).text);
     }
-    return config->algorithms != 0 || error_set(error, "'algorithms' must name at least one");
+    return true;
 }
 
 static double fade_seconds(const struct memory_config *config, double duration)
@@ -68,13 +76,29 @@ static void memory_plan(const void *untyped, const struct target *target, double
                 format_rate(ASSUMED_TRAFFIC).text);
 }
 
+static void learn_what_is_installed(struct memory_job *job)
+{
+    struct error error;
+    bool has_tables = os_smbios_read(&job->tables, NULL, &error);
+    uint64_t installed = dimms_installed_bytes(&job->tables);
+    if (installed >= job->system_bytes) {
+        job->installed_bytes = installed;
+        return;
+    }
+    /* Tables that leave out some of the RAM cannot be trusted to say where an address lies. */
+    smbios_free(&job->tables);
+    job->tables = (struct smbios){0};
+    step_not_tested(job->step, "which DIMM holds an address", "%s",
+                    has_tables ? "the firmware's tables do not account for all RAM"
+                               : error.message);
+}
+
 /* Maps and locks the job's memory, without using any yet, and says what will go untested. */
 static bool reserve(struct memory_job *job, struct memory_supply *supply, struct error *error)
 {
     const struct memory_config *config = step_config(job->step);
     if (!os_memory_supply(supply, error) ||
-        !memory_choose_size(config->size, supply, step_drives(job->step)->count, &job->bytes,
-                            error)) {
+        !memory_choose_size(config->size, supply, step_neighbours(job->step), &job->bytes, error)) {
         return false;
     }
     job->memory = os_memory_map(job->bytes, error);
@@ -91,7 +115,15 @@ static bool reserve(struct memory_job *job, struct memory_supply *supply, struct
         step_not_tested(job->step, "memory behind the CPU's cache",
                         "the tested size fits into the cache of %s", format_size(cache).text);
     }
+    job->system_bytes = supply->system_bytes;
+    learn_what_is_installed(job);
     return true;
+}
+
+static void release(struct memory_job *job)
+{
+    smbios_free(&job->tables);
+    os_memory_unmap(job->memory, job->bytes);
 }
 
 static enum outcome memory_probe(struct step *step, struct error *error)
@@ -101,7 +133,7 @@ static enum outcome memory_probe(struct step *step, struct error *error)
     if (!reserve(&job, &supply, error)) {
         return OUTCOME_INCOMPLETE;
     }
-    os_memory_unmap(job.memory, job.bytes);
+    release(&job);
     return OUTCOME_DONE;
 }
 
@@ -113,6 +145,7 @@ static bool test_on(struct step *step, const struct cpu_list *cpus, struct error
         .kernel = memory_kernel_choose(),
         .algorithms = config->algorithms,
         .fade_seconds = fade_seconds(config, step_duration(step)),
+        .pauses = {config->pause_every, config->pause_time},
         .may_shrink = config->size.fraction > 0,
     };
     struct memory_supply supply;
@@ -120,16 +153,19 @@ static bool test_on(struct step *step, const struct cpu_list *cpus, struct error
         return false;
     }
     /* Half, because the other steps are meant to use some of the room. */
-    job.room_bytes = memory_room_to_leave(supply.available_bytes, step_drives(step)->count) / 2;
+    job.room_bytes = memory_room_to_leave(supply.available_bytes, step_neighbours(step)) / 2;
     job.threads = memory_choose_threads(config->threads, cpus, job.bytes);
-    step_measure_count(step, "system_bytes", supply.system_bytes);
+    step_measure_count(step, "system_bytes", job.system_bytes);
+    if (job.installed_bytes != 0) {
+        step_measure_count(step, "installed_bytes", job.installed_bytes);
+    }
     step_measure_count(step, "threads", job.threads);
     step_measure_text(step, "instructions", job.kernel->name);
     if (memory_algorithm_is_in(job.algorithms, ALGORITHM_FADE)) {
         step_measure(step, "fade_seconds", job.fade_seconds);
     }
     bool ok = memory_crew_run(&job, cpus, error);
-    os_memory_unmap(job.memory, job.bytes);
+    release(&job);
     return ok;
 }
 

@@ -22,6 +22,9 @@ static bool is_unswept(const struct region *region, size_t block)
 static void diagnose(const struct span *span, size_t line, const struct line *observed)
 {
     struct region *region = span->context;
+    if (region->host.is_lost != NULL && region->host.is_lost(&span->lines[line])) {
+        return;
+    }
     size_t block = (size_t)(span->lines - region->lines) / BLOCK_LINES;
     uint64_t wrong_words = 0;
     for (size_t i = 0; i < LINE_WORDS; i++) {

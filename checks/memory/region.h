@@ -26,6 +26,8 @@ struct region_host {
     bool (*wants_report)(void *context, const uint64_t *word);
     void (*report)(void *context, const struct miscompare *miscompare);
     void *context;
+    /* Whether the system took a line's data away, which is no miscompare. May be NULL. */
+    bool (*is_lost)(const void *line);
 };
 
 /* Other threads may read these at any time. */

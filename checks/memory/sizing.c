@@ -3,20 +3,22 @@
 #include "checks/memory/pattern.h"
 
 #define ROOM_FOR_SYSTEM (256 * MIB)
-#define ROOM_PER_DRIVE (64 * MIB)
+#define ROOM_PER_NEIGHBOUR (64 * MIB)
 #define LEAST_PER_THREAD (64 * KIB)
 
-uint64_t memory_room_to_leave(uint64_t available, size_t drives)
+uint64_t memory_room_to_leave(uint64_t available, size_t neighbours)
 {
-    /* The last part grows with the machine, as page tables and the kernel's own reserves do. */
-    return MIN_OF(ROOM_FOR_SYSTEM + drives * ROOM_PER_DRIVE, available / 4) + available / 64;
+    /* The second part grows with the machine, as page tables and the kernel's own reserves do. */
+    uint64_t system = MIN_OF(ROOM_FOR_SYSTEM, available / 4) + available / 64;
+    /* Most workers need far less than their allowance, so a small machine still gets a test. */
+    return MIN_OF(system + neighbours * ROOM_PER_NEIGHBOUR, available - available / 8);
 }
 
-bool memory_choose_size(struct share wanted, const struct memory_supply *supply, size_t drives,
+bool memory_choose_size(struct share wanted, const struct memory_supply *supply, size_t neighbours,
                         size_t *bytes, struct error *error)
 {
     uint64_t available = supply->available_bytes;
-    uint64_t usable = available - memory_room_to_leave(available, drives);
+    uint64_t usable = available - memory_room_to_leave(available, neighbours);
     usable = MIN_OF(usable, SIZE_MAX / 2);
     const char *where = supply->confined ? " within this process's memory limit" : "";
     if (wanted.bytes > usable) {

@@ -9,12 +9,11 @@
 
 #define MEMORY_LEAST_SIZE MIB
 
-/* For the system, and for a step on each of the `drives`. */
-uint64_t memory_room_to_leave(uint64_t available, size_t drives);
+/* For the system, and for the workers that run beside this one. */
+uint64_t memory_room_to_leave(uint64_t available, size_t neighbours);
 
-/* Whole blocks that leave that room. A percentage is cut down to fit; a size that does not fails.
- */
-bool memory_choose_size(struct share wanted, const struct memory_supply *supply, size_t drives,
+/* Whole blocks that leave that room. A percentage is cut down to fit; a size that won't fails. */
+bool memory_choose_size(struct share wanted, const struct memory_supply *supply, size_t neighbours,
                         size_t *bytes, struct error *error);
 
 /* `wanted` is 0 for one on each CPU. Fewer, if a thread would have almost nothing to test. */

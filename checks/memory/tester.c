@@ -7,24 +7,46 @@
 
 #define REST_TICK 0.05
 #define WHATEVER_THE_TIME (-INFINITY)
+#define LOOK_INTERVAL 0.02
+#define LARGEST_SHARE_AT_REST 0.25
+
+/* The step's clock has a lock, which hundreds of threads must not take for each slice. */
+static bool has_time(struct tester *tester)
+{
+    double now = clock_seconds();
+    if (now >= tester->next_look) {
+        if (step_time_left(tester->job->step) <= tester->time_to_spare) {
+            return false;
+        }
+        tester->next_look = now + LOOK_INTERVAL;
+    }
+    return true;
+}
+
+static void spare_time(struct tester *tester, double seconds)
+{
+    tester->time_to_spare = seconds;
+    tester->next_look = 0;
+}
 
 static bool goes_on(void *context)
 {
     struct tester *tester = context;
+    pauses_obey(&tester->commons->pauses);
     return !step_stopping(tester->job->step) && !atomic_load(&tester->called_off) &&
-           step_time_left(tester->job->step) > tester->time_to_spare;
+           has_time(tester);
 }
 
 static bool wants_report(void *context, const uint64_t *word)
 {
     struct tester *tester = context;
-    return memory_log_admits(tester->log, word);
+    return memory_log_admits(&tester->commons->log, word);
 }
 
 static void report(void *context, const struct miscompare *miscompare)
 {
     struct tester *tester = context;
-    memory_log_report(tester->log, miscompare);
+    memory_log_report(&tester->commons->log, miscompare);
 }
 
 static bool rest(void *context)
@@ -38,16 +60,17 @@ static bool rest(void *context)
         clock_sleep(fmin(REST_TICK, tester->job->fade_seconds));
         atomic_fetch_add(&tester->rest_ticks, 1);
     }
+    tester->rested_seconds += tester->job->fade_seconds;
     return true;
 }
 
-void tester_open(struct tester *tester, const struct memory_job *job, struct memory_log *log,
-                 size_t index, unsigned cpu)
+void tester_open(struct tester *tester, const struct memory_job *job,
+                 struct memory_commons *commons, size_t index, unsigned cpu)
 {
     struct stamp stamp = step_stamp(job->step, 0, 0);
     *tester = (struct tester){
         .job = job,
-        .log = log,
+        .commons = commons,
         .cpu = cpu,
         .seed = mix64(mix64(stamp.run + stamp.pass) + index),
         .phase = "allocating",
@@ -56,7 +79,8 @@ void tester_open(struct tester *tester, const struct memory_job *job, struct mem
     size_t first = (size_t)(blocks * index / job->threads);
     size_t end = (size_t)(blocks * (index + 1) / job->threads);
     region_open(&tester->region, (char *)job->memory + first * BLOCK_BYTES, end - first,
-                job->kernel, (struct region_host){goes_on, wants_report, report, tester});
+                job->kernel,
+                (struct region_host){goes_on, wants_report, report, tester, os_memory_is_lost});
 }
 
 static void pin(const struct tester *tester)
@@ -71,16 +95,26 @@ void tester_claim(struct tester *tester)
 {
     pin(tester);
     const struct memory_job *job = tester->job;
-    tester->time_to_spare = job->may_shrink ? step_duration(job->step) / 2 : WHATEVER_THE_TIME;
+    spare_time(tester, job->may_shrink ? step_duration(job->step) / 2 : WHATEVER_THE_TIME);
     region_claim(&tester->region);
+    node_survey_add(&tester->commons->survey, &tester->region);
+}
+
+/* A pass takes seconds and a rest minutes: resting in each would leave the memory mostly idle. */
+static bool takes_its_turn(const struct tester *tester, unsigned algorithm)
+{
+    const struct memory_job *job = tester->job;
+    return memory_algorithm_is_in(job->algorithms, algorithm) &&
+           (memory_algorithms[algorithm]->rests == 0 || job->algorithms == 1U << algorithm ||
+            tester->rested_seconds <= LARGEST_SHARE_AT_REST * step_clock(job->step));
 }
 
 static bool run_pass(struct tester *tester)
 {
-    uint64_t number = atomic_load(&tester->passes);
+    uint64_t number = tester->commons->earlier_passes + atomic_load(&tester->passes);
     struct memory_pass pass = {number, mix64(tester->seed + number), rest, tester};
     for (unsigned i = 0; i < ALGORITHM_COUNT; i++) {
-        if (!memory_algorithm_is_in(tester->job->algorithms, i)) {
+        if (!takes_its_turn(tester, i)) {
             continue;
         }
         atomic_store(&tester->phase, memory_algorithm_names[i]);
@@ -99,10 +133,10 @@ void tester_test(struct tester *tester)
     pin(tester);
     /* However short the time, a pass means that every bit has held both of its values. */
     atomic_store(&tester->phase, "starting");
-    tester->time_to_spare = WHATEVER_THE_TIME;
+    spare_time(tester, WHATEVER_THE_TIME);
     bool going = region_invert(&tester->region, SWEEP_UP);
 
-    tester->time_to_spare = 0;
+    spare_time(tester, 0);
     while (going) {
         going = run_pass(tester) && step_goes_on(tester->job->step);
     }

@@ -55,7 +55,7 @@ static void try(const struct memory_kernel *kernel, uint64_t *words)
     struct trial trial = {.words = memset(words, 0, WORDS * sizeof *words)};
     struct region region;
     region_open(&region, words, BLOCKS, kernel,
-                (struct region_host){goes_on, wants_report, report, &trial});
+                (struct region_host){goes_on, wants_report, report, &trial, NULL});
     for (uint64_t number = 0; number < 12; number++) {
         for (size_t i = 0; i < ALGORITHM_COUNT; i++) {
             memory_algorithms[i]->run(&region,

@@ -1,16 +1,14 @@
-"""The memory check, with faults written into its worker from outside."""
+"""The memory check on healthy memory, whatever happens to its worker."""
 import os
-import random
-import re
 import resource
 import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
+from support.flips import Victim
 from support.product import BINARY, Run
 
 MiB = 1 << 20
@@ -18,10 +16,10 @@ SIZE = 24 * MiB
 
 
 def start(qualify, **options):
-    """A long run, and its worker's process id."""
+    """A long run, and its worker."""
     step = {"check": "memory", "size": f"{SIZE}B", "threads": 1, **options}
     started = qualify.start({"stages": [{"duration": "1h", "steps": [step]}]})
-    return started, started.worker("memory")
+    return started, Victim(started.worker("memory"))
 
 
 def stop(started):
@@ -29,40 +27,12 @@ def stop(started):
     return started.finish()
 
 
-def find_mapping(pid):
-    """The address and flags of the memory under test."""
-    found = re.findall(r"^([0-9a-f]+)-([0-9a-f]+) rw-p.*?^VmFlags:(.*?)$",
-                       Path(f"/proc/{pid}/smaps").read_text(), re.M | re.S)
-    (only,) = [(int(first, 16), flags.split()) for first, end, flags in found
-               if int(end, 16) - int(first, 16) == SIZE]
-    return only
-
-
-def is_frozen(pid):
-    return all("State:\tT" in (task / "status").read_text()
-               for task in Path(f"/proc/{pid}/task").iterdir())
-
-
-def flip(pid, address, bit):
-    """Freezes the worker meanwhile, so that the byte cannot change between our read and write."""
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        while not is_frozen(pid):
-            time.sleep(0.001)
-        with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
-            (byte,) = os.pread(memory.fileno(), 1, address + bit // 8)
-            os.pwrite(memory.fileno(), bytes([byte ^ 1 << bit % 8]), address + bit // 8)
-    except PermissionError:
-        pytest.skip("this user may not write to another process's memory")
-    finally:
-        os.kill(pid, signal.SIGCONT)
-
-
 def test_healthy_memory_passes(qualify):
     run = qualify.run({"check": "memory", "size": "16MiB"})
     assert run.status == 0, run
     measured = run.step("memory")["measurements"]
     assert measured["tested_bytes"] == 16 * MiB < measured["system_bytes"]
+    assert "the step tested 16 MiB of the" in run.not_tested
     assert measured["passes"] == 1
     assert measured["bytes_read"] == measured["bytes_written"] + 16 * MiB
 
@@ -74,44 +44,86 @@ def test_a_timed_stage_repeats_until_its_end(qualify):
     assert run.step("memory")["measurements"]["passes"] > 1
 
 
-def test_every_flip_is_reported_at_once(qualify):
-    started, pid = start(qualify)
-    base, _ = find_mapping(pid)
-    chance = random.Random(1)
-    flips = {(base + 8 * chance.randrange(SIZE // 8), chance.randrange(64)) for _ in range(40)}
-    for address, bit in flips:
-        time.sleep(chance.uniform(0, 0.02))
-        flip(pid, address, bit)
-    started.wait_until(lambda: re.search(r"FAIL +memory\.miscompare", started.log.read_text()))
+def test_a_power_step_stops_every_thread_and_yields_to_a_stop(qualify):
+    started, victim = start(qualify, threads=3, pause_every="100ms", pause_time="1min")
+    started.wait_until(lambda: len([record for record in started.records("progress")
+                                    if record["phase"] == "pausing"]) >= 2)
+    started.wait_until(lambda: set(victim.thread_states().values()) == {"S"}, timeout=30)
     run = stop(started)
-    assert run.status == 1, run
-    findings = run.findings("memory.miscompare")
-    assert {finding["part"] for finding in findings} == {"memory"}
-    details = [finding["details"] for finding in findings]
-    assert sorted((int(detail["virtual_address"], 16),
-                   int(detail["expected"], 16) ^ int(detail["observed"], 16))
-                  for detail in details) == sorted((address, 1 << bit) for address, bit in flips)
-    assert all("physical_address" in detail or "no_physical_address" in detail
-               for detail in details)
+    assert (run.status, run.findings()) == (3, []), run
+    measured = run.step("memory")["measurements"]
+    assert measured["power_steps"] == 1
+    assert measured["seconds"] < 50
 
 
-def test_a_stop_verifies_memory_before_releasing_it(qualify):
-    started, pid = start(qualify, algorithms=["fade"], fade_time="1h")
-    flip(pid, find_mapping(pid)[0] + SIZE - 8, 63)
+def test_fade_does_not_leave_the_memory_idle_in_every_pass(qualify):
+    run = qualify.run({"stages": [{"duration": "2s", "steps": [
+        {"check": "memory", "size": "1MiB", "threads": 1, "algorithms": ["address", "fade"],
+         "fade_time": "400ms", "pause_every": "200ms", "pause_time": "10ms"}]}]})
+    assert run.status == 0, run
+    assert run.step("memory")["measurements"]["passes"] > 3
+    assert run.step("memory")["measurements"]["power_steps"] > 1
+    assert "every algorithm" not in run.not_tested
+
+
+def test_a_suspension_is_no_fault_and_is_not_counted(qualify):
+    began = time.monotonic()
+    started, victim = start(qualify)
+    with victim.frozen():
+        time.sleep(2.5)
     run = stop(started)
-    assert run.status == 1, run
-    assert run.codes() == {"memory.miscompare"}
+    assert (run.status, run.findings()) == (3, []), run
+    assert run.step("memory")["measurements"]["seconds"] < time.monotonic() - began - 1
 
 
-def test_a_killed_worker_is_not_bad_memory(qualify):
-    started, pid = start(qualify, algorithms=["fade"], fade_time="1h")
-    assert Path(f"/proc/{pid}/oom_score_adj").read_text() == "1000\n"
-    _, flags = find_mapping(pid)
-    os.kill(pid, signal.SIGKILL)
+def test_a_resumed_step_goes_on_to_pass(qualify):
+    step = {"check": "memory", "size": "2MiB", "threads": 1}
+    started = qualify.start({"stages": [{"duration": "3s", "steps": [step]}]})
+    started.wait_until(lambda: started.records("remember"))
+    run = stop(started)
+    assert run.status == 3, run
+    before = run.step("memory")["measurements"]
+    assert qualify("resume", run.folder).returncode == 0
+    after = run.step("memory")["measurements"]
+    assert after["passes"] > before["passes"] and after["bytes_read"] > before["bytes_read"]
+    assert "every algorithm" not in run.not_tested
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGBUS])
+def test_a_killed_worker_is_not_bad_memory(qualify, number):
+    started, victim = start(qualify, algorithms=["fade"], fade_time="1h")
+    assert (victim.folder / "oom_score_adj").read_text() == "1000\n"
+    flags = victim.mapping().flags
+    os.kill(victim.pid, number)
     run = started.finish()
     assert run.status == 3, run
     assert not run.codes()
     assert ("lo" in flags) != ("locked in RAM" in run.not_tested)
+
+
+def test_room_is_left_for_each_worker_of_the_stage(qualify, tmp_path):
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/meminfo").write_text("MemTotal: 4400000 kB\nMemAvailable: 4194304 kB\n")
+    disks = []
+    for number in range(24):
+        with open(tmp_path / f"disk{number}", "wb") as image:
+            image.truncate(MiB)
+        disks += ["--disk", image.name]
+
+    def fits(size, *stages):
+        memory = {"check": "memory", "size": f"{size}MiB"}
+        profile = {"stages": [{"steps": [memory, *stages[0]]},
+                              *({"steps": steps} for steps in stages[1:])]}
+        plan = qualify("plan", qualify.profile(profile), *disks,
+                       env={"QUALIFY_SIMULATE_ROOT": str(tmp_path)})
+        assert "disk23" in plan.stdout, plan
+        return "does not fit" not in plan.stdout + plan.stderr
+
+    others = [{"check": "cpu"}, {"check": "disk"}]
+    alone = 4096 - 256 - 64
+    assert fits(alone, [], others)
+    assert fits(alone - 25 * 64, others)
+    assert not fits(alone - 25 * 64 + 1, others)
 
 
 def test_memory_that_cannot_be_locked_is_tested_and_listed(qualify):
@@ -141,7 +153,7 @@ def test_a_size_that_does_not_fit_is_incomplete(qualify):
 
 @pytest.mark.parametrize("options, cause", [
     ({"size": "4KiB"}, "at least 1 MiB"),
-    ({"algorithms": []}, "at least one"),
+    ({"algorithms": []}, "is empty"),
     ({"algorithms": ["marsh"]}, "march"),
 ])
 def test_a_bad_option_is_refused(qualify, options, cause):

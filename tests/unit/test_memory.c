@@ -101,6 +101,27 @@ TEST(a_percentage_shrinks_when_others_take_the_memory)
     test_step_close(&test);
 }
 
+TEST(a_power_step_keeps_its_schedule_and_yields_to_a_stop)
+{
+    struct test_step test = open_step(NULL, 100);
+    struct pauses pauses;
+    pauses_open(&pauses, (struct pause_schedule){.every = 10, .seconds = 2});
+    static const struct {
+        double now;
+        bool is_on;
+    } moments[] = {{9, false}, {10, true}, {11, true}, {12, false}, {21, false}, {22, true}};
+    for (size_t i = 0; i < COUNT_OF(moments); i++) {
+        pauses_conduct(&pauses, test.step, moments[i].now);
+        assert_int_equal(pauses.is_on, moments[i].is_on);
+    }
+    step_request_stop(test.step);
+    pauses_conduct(&pauses, test.step, 22.5);
+    pauses_obey(&pauses);
+    assert_int_equal(pauses.count, 2);
+    pauses_close(&pauses);
+    test_step_close(&test);
+}
+
 TEST(a_stop_ends_even_the_allocation)
 {
     struct test_step test = open_step("{\"size\": \"64MiB\", \"threads\": \"1\"}", 3600);
@@ -190,7 +211,8 @@ TEST(one_bad_word_does_not_crowd_out_another)
 {
     struct test_step test = open_step(NULL, 0);
     struct memory_log log;
-    memory_log_open(&log, test.step);
+    const struct smbios no_tables = {0};
+    memory_log_open(&log, test.step, &no_tables);
     const uint64_t words[2] = {0};
     size_t admitted = 0;
     for (size_t i = 0; i < 1000; i++) {
@@ -216,6 +238,7 @@ int main(void)
         cmocka_unit_test(the_shortest_time_still_tries_both_values_of_every_bit),
         cmocka_unit_test(a_percentage_shrinks_to_what_the_time_allows),
         cmocka_unit_test(a_percentage_shrinks_when_others_take_the_memory),
+        cmocka_unit_test(a_power_step_keeps_its_schedule_and_yields_to_a_stop),
         cmocka_unit_test(a_stop_ends_even_the_allocation),
         cmocka_unit_test(a_size_that_does_not_fit_is_incomplete),
         cmocka_unit_test(the_estimate_covers_sweeps_and_rests),

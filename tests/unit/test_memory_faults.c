@@ -155,7 +155,7 @@ static bool finds(const struct memory_algorithm *algorithm, struct fault fault, 
     ram.fault = fault;
     struct region region;
     region_open(&region, ram.cells, BLOCKS, &simulated,
-                (struct region_host){goes_on, wants_report, report, NULL});
+                (struct region_host){goes_on, wants_report, report, NULL, NULL});
     for (uint64_t number = 0; number < passes; number++) {
         assert_true(algorithm->run(&region, &(struct memory_pass){number, number + 1, rest, NULL}));
     }

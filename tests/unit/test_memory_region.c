@@ -55,7 +55,7 @@ static bool run_trial(struct trial *trial, const struct memory_kernel *kernel,
     memset(trial->words, 0, BYTES);
     struct region region;
     region_open(&region, trial->words, BLOCKS, kernel,
-                (struct region_host){goes_on, wants_report, report, trial});
+                (struct region_host){goes_on, wants_report, report, trial, NULL});
     bool ended = algorithm->run(&region, &(struct memory_pass){5, 99, goes_on, trial});
     region_close(&region);
     assert_int_equal(trial->report_count, trial->flip_count);

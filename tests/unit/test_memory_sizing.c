@@ -92,12 +92,12 @@ TEST(without_proc_the_kernel_is_asked)
 }
 
 /* 0 if it is refused. */
-static uint64_t size_for(struct share wanted, uint64_t available, size_t drives)
+static uint64_t size_for(struct share wanted, uint64_t available, size_t neighbours)
 {
     struct memory_supply supply = {.available_bytes = available};
     struct error error;
     size_t bytes = 0;
-    return memory_choose_size(wanted, &supply, drives, &bytes, &error) ? bytes : 0;
+    return memory_choose_size(wanted, &supply, neighbours, &bytes, &error) ? bytes : 0;
 }
 
 TEST(a_size_leaves_room)
@@ -106,7 +106,8 @@ TEST(a_size_leaves_room)
     assert_int_equal(size_for((struct share){.fraction = 0.5}, 8 * GIB, 0), 4 * GIB);
     assert_int_equal(size_for(all, 8 * GIB, 0), 8 * GIB - 384 * MIB);
     assert_int_equal(size_for(all, 8 * GIB, 24), 8 * GIB - (384 + 24 * 64) * MIB);
-    assert_int_equal(size_for(all, 128 * MIB, 24), 94 * MIB);
+    assert_int_equal(size_for(all, 4 * GIB, 26), 4 * GIB - (320 + 26 * 64) * MIB);
+    assert_int_equal(size_for(all, 128 * MIB, 24), 16 * MIB);
     assert_int_equal(size_for(all, MIB, 0), 0);
     assert_int_equal(size_for((struct share){.bytes = 94 * MIB}, 128 * MIB, 0), 94 * MIB);
     assert_int_equal(size_for((struct share){.bytes = 95 * MIB}, 128 * MIB, 0), 0);

@@ -2,21 +2,29 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lib/files.h"
 #include "lib/units.h"
 
 #define HUGE_PAGE (2 * MIB)
-/* An entry of /proc/PID/pagemap. */
-#define PAGE_IS_PRESENT (UINT64_C(1) << 63)
-#define PAGE_FRAME_MASK ((UINT64_C(1) << 55) - 1)
 
 static size_t page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Local is the default too, but only a stated policy keeps NUMA balancing from moving pages. */
+static void keep_local(void *memory, size_t size)
+{
+    int policy = MPOL_DEFAULT;
+    if (syscall(SYS_get_mempolicy, &policy, NULL, 0UL, NULL, 0UL) == 0 && policy == MPOL_DEFAULT) {
+        (void)syscall(SYS_mbind, memory, size, MPOL_LOCAL, NULL, 0UL, 0U);
+    }
 }
 
 void *os_memory_map(size_t size, struct error *error)
@@ -41,6 +49,7 @@ void *os_memory_map(size_t size, struct error *error)
     for (size_t i = 0; i < COUNT_OF(advice); i++) {
         (void)madvise(memory, size, advice[i]);
     }
+    keep_local(memory, size);
     return memory;
 }
 
@@ -64,31 +73,6 @@ bool os_memory_lock(void *memory, size_t size, struct error *error)
                          format_size(limit.rlim_max).text);
     }
     return error_errno(error, errno, "cannot lock memory");
-}
-
-bool os_memory_physical_address(const void *byte, uint64_t *address, struct error *error)
-{
-    int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        return error_errno(error, errno, "cannot open the page map");
-    }
-    uint64_t entry = 0;
-    off_t offset = (off_t)((uintptr_t)byte / page_size() * sizeof entry);
-    bool ok = read_all_at(fd, &entry, sizeof entry, offset) ||
-              error_errno(error, errno, "cannot read the page map");
-    close(fd);
-    if (!ok) {
-        return false;
-    }
-    if ((entry & PAGE_IS_PRESENT) == 0) {
-        return error_set(error, "the page is not in RAM");
-    }
-    /* Without CAP_SYS_ADMIN every frame reads as 0. */
-    if ((entry & PAGE_FRAME_MASK) == 0) {
-        return error_errno(error, EPERM, "only root may see physical addresses");
-    }
-    *address = (entry & PAGE_FRAME_MASK) * page_size() + (uintptr_t)byte % page_size();
-    return true;
 }
 
 bool os_memory_volunteer_for_kill(struct error *error)
