@@ -2,10 +2,10 @@
 
 #include "lib/units.h"
 
-struct coverage coverage_recall(struct step *step)
+struct memory_coverage memory_coverage_recall(struct step *step)
 {
     const json_t *stored = step_resumed(step) ? step_last_checkpoint(step) : NULL;
-    return (struct coverage){
+    return (struct memory_coverage){
         .tested_bytes = get_count(stored, "tested_bytes"),
         .got_whole_size = get_bool(stored, "got_whole_size"),
         .completed = (unsigned)get_count(stored, "completed"),
@@ -14,7 +14,7 @@ struct coverage coverage_recall(struct step *step)
     };
 }
 
-void coverage_store(struct step *step, const struct coverage *coverage)
+void memory_coverage_store(struct step *step, const struct memory_coverage *coverage)
 {
     json_t *stored = json_object();
     put_count(stored, "tested_bytes", coverage->tested_bytes);
@@ -26,11 +26,12 @@ void coverage_store(struct step *step, const struct coverage *coverage)
     (void)step_checkpoint(step, stored);
 }
 
-struct coverage coverage_join(const struct coverage *earlier, const struct coverage *own)
+struct memory_coverage memory_coverage_join(const struct memory_coverage *earlier,
+                                            const struct memory_coverage *own)
 {
     /* Passes over a sliver, which is all that a last few seconds can claim, are not the size's. */
     bool counts = own->got_whole_size || !earlier->got_whole_size;
-    return (struct coverage){
+    return (struct memory_coverage){
         /* The attempts may have had the same pages, so their sizes do not add up. */
         .tested_bytes = MAX_OF(earlier->tested_bytes, own->tested_bytes),
         .got_whole_size = earlier->got_whole_size || own->got_whole_size,
@@ -45,7 +46,7 @@ static uint64_t all_bytes(const struct memory_job *job)
     return job->installed_bytes != 0 ? job->installed_bytes : job->system_bytes;
 }
 
-void coverage_measure(const struct memory_job *job, const struct coverage *coverage)
+void memory_coverage_measure(const struct memory_job *job, const struct memory_coverage *coverage)
 {
     step_measure_count(job->step, "tested_bytes", coverage->tested_bytes);
     if (all_bytes(job) > 0) {
@@ -56,7 +57,7 @@ void coverage_measure(const struct memory_job *job, const struct coverage *cover
     step_measure_count(job->step, "miscompares", coverage->miscompares);
 }
 
-void coverage_list_gaps(const struct memory_job *job, const struct coverage *coverage)
+void memory_coverage_list_gaps(const struct memory_job *job, const struct memory_coverage *coverage)
 {
     step_not_tested(job->step, "the rest of the RAM", "the step tested %s of the %s %s",
                     format_size(coverage->tested_bytes).text, format_size(all_bytes(job)).text,

@@ -4,7 +4,7 @@
 
 #include "checks/memory/tester.h"
 
-struct coverage {
+struct memory_coverage {
     uint64_t tested_bytes;
     bool got_whole_size;
     unsigned completed; /* the algorithms that every thread has run to their end */
@@ -12,12 +12,14 @@ struct coverage {
 };
 
 /* That of the workers before a resume; zeros if there were none. */
-struct coverage coverage_recall(struct step *step);
-void coverage_store(struct step *step, const struct coverage *coverage);
-struct coverage coverage_join(const struct coverage *earlier, const struct coverage *own);
+struct memory_coverage memory_coverage_recall(struct step *step);
+void memory_coverage_store(struct step *step, const struct memory_coverage *coverage);
+struct memory_coverage memory_coverage_join(const struct memory_coverage *earlier,
+                                            const struct memory_coverage *own);
 
-void coverage_measure(const struct memory_job *job, const struct coverage *coverage);
+void memory_coverage_measure(const struct memory_job *job, const struct memory_coverage *coverage);
 /* For a step that has come to its end. */
-void coverage_list_gaps(const struct memory_job *job, const struct coverage *coverage);
+void memory_coverage_list_gaps(const struct memory_job *job,
+                               const struct memory_coverage *coverage);
 
 #endif

@@ -25,7 +25,7 @@ struct crew {
     bool is_testing; /* and no longer claiming memory */
     /* Times are by step_clock(). */
     double started, last_checkpoint;
-    struct coverage earlier, stored;
+    struct memory_coverage earlier, stored;
 };
 
 /* Sums, but for the phase, passes and algorithms, which are those of the slowest tester. */
@@ -71,16 +71,16 @@ static struct totals add_up(const struct crew *crew)
     return totals;
 }
 
-static struct coverage coverage_of(const struct crew *crew, const struct totals *totals)
+static struct memory_coverage coverage_of(const struct crew *crew, const struct totals *totals)
 {
-    struct coverage own = {
+    struct memory_coverage own = {
         .tested_bytes = totals->tested_bytes,
         .got_whole_size = totals->tested_bytes == crew->job->bytes,
         .completed = totals->completed,
         .passes = totals->passes,
         .miscompares = totals->miscompares,
     };
-    return coverage_join(&crew->earlier, &own);
+    return memory_coverage_join(&crew->earlier, &own);
 }
 
 static void measure(const struct crew *crew, const struct totals *totals, double now)
@@ -101,12 +101,12 @@ static void measure(const struct crew *crew, const struct totals *totals, double
 
 static void record_coverage(struct crew *crew, const struct totals *totals, double now)
 {
-    struct coverage coverage = coverage_of(crew, totals);
-    coverage_measure(crew->job, &coverage);
+    struct memory_coverage coverage = coverage_of(crew, totals);
+    memory_coverage_measure(crew->job, &coverage);
     if (totals->all_done || now - crew->last_checkpoint >= CHECKPOINT_INTERVAL ||
         coverage.completed != crew->stored.completed ||
         (coverage.miscompares > 0 && crew->stored.miscompares == 0)) {
-        coverage_store(crew->job->step, &coverage);
+        memory_coverage_store(crew->job->step, &coverage);
         crew->stored = coverage;
         crew->last_checkpoint = now;
     }
@@ -192,7 +192,7 @@ static bool claim_and_test(struct crew *crew, struct error *error)
 
 bool memory_crew_run(const struct memory_job *job, const struct cpu_list *cpus, struct error *error)
 {
-    struct crew crew = {.job = job, .earlier = coverage_recall(job->step)};
+    struct crew crew = {.job = job, .earlier = memory_coverage_recall(job->step)};
     crew.members = must_alloc_aligned(job->threads * sizeof *crew.members);
     crew.commons.earlier_passes = crew.earlier.passes;
     memory_log_open(&crew.commons.log, job->step, &job->tables);
@@ -209,8 +209,8 @@ bool memory_crew_run(const struct memory_job *job, const struct cpu_list *cpus, 
     struct totals totals = add_up(&crew);
     /* A stopped step is INCOMPLETE as a whole, and a resumed one may yet close the gaps. */
     if (ok && !step_stopping(job->step)) {
-        struct coverage coverage = coverage_of(&crew, &totals);
-        coverage_list_gaps(job, &coverage);
+        struct memory_coverage coverage = coverage_of(&crew, &totals);
+        memory_coverage_list_gaps(job, &coverage);
     }
     memory_log_lost_pages(&crew.commons.log);
     memory_log_close(&crew.commons.log, totals.miscompares);
