@@ -1,7 +1,7 @@
 /*
  * Runs every memory algorithm with every kernel that this processor has, and flips a bit before
- * each sweep. It prints a line for each kernel: its name, then "absent", "WRONG" if the reports were
- * not the flips, or a digest of all that memory held between sweeps.
+ * each sweep. It prints a line for each kernel: its name, then "absent", "WRONG" if the reports
+ * were not the flips, or a digest of all that memory held between sweeps.
  */
 #include <inttypes.h>
 #include <stdio.h>

@@ -37,6 +37,14 @@ def test_healthy_memory_passes(qualify):
     assert measured["bytes_read"] == measured["bytes_written"] + 16 * MiB
 
 
+def test_the_built_in_profile_runs_every_algorithm_under_the_watch(qualify):
+    run = qualify.run("memory", "--duration", "3s", "--set", "memory.size=1MiB")
+    assert run.step("memory")["verdict"] == "pass", run
+    assert "every algorithm" not in run.not_tested
+    assert run.step("memory")["measurements"]["fade_seconds"] > 0
+    assert run.steps("mce")
+
+
 def test_a_timed_stage_repeats_until_its_end(qualify):
     run = qualify.run({"stages": [{"duration": "2s", "steps": [
         {"check": "memory", "size": "1MiB", "threads": 1, "algorithms": ["address"]}]}]})

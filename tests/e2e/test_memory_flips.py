@@ -73,9 +73,12 @@ def at_any_time(qualify, chance):
 
 
 def between_algorithms(qualify, chance):
-    """`fade` ends on a rest, and `address` overwrites what it leaves."""
-    started, victim = start_testing(qualify, algorithms=["address", "fade"], fade_time="100ms")
-    time.sleep(chance.uniform(0.1, 0.25))
+    """`fade` ends by leaving ones alone, and `address` overwrites them."""
+    started, victim = start_testing(qualify, threads=1, algorithms=["address", "fade"],
+                                    fade_time="200ms")
+    last = victim.mapping().start + SIZE - 8
+    started.wait_until(lambda: set(victim.thread_states().values()) == {"S"}
+                       and victim.read(last) == 2 ** 64 - 1)
     flip = victim.flip_at_random(chance)
     wait_for_a_failure(started)
     return flip, stop(started)

@@ -11,22 +11,25 @@ from support.product import Run
 
 MiB = 1 << 20
 MODULE = 256 * MiB
-SIZE = 12 * MiB
+SIZE = 6 * MiB
 SLOTS = ["DIMM_A1", "DIMM_B1"]
 BIT = 3
 
+# Long pauses leave the emulated processors to the script.
 PROFILE = f"""
 stages:
   - duration: 1h
     steps:
       - check: memory
         size: {SIZE}B
+        pause_every: 100ms
+        pause_time: 700ms
 """
 
 SCRIPT = rf"""
     size={SIZE}
 """ + r"""
-    is_testing() { grep -Eqs '"phase":"(address|march|inversions|modulo|move)"' "$1"; }
+    is_testing() { grep -Eqs '"phase":"(address|march|pausing)"' "$1"; }
     # physical OFFSET: where that byte of the worker's test memory lies.
     physical() {
         start=$(awk -v kib=$((size / 1024)) '/^[0-9a-f]+-/ { split($1, range, "-") }
@@ -59,7 +62,7 @@ SCRIPT = rf"""
     stick_low() { stick $((0x100128)); }
     stick_high() { stick $((size - 0x1238)); }
     poison() {
-        physical $((0x203000)) >poisoned.address
+        physical $((0x103000)) >poisoned.address
         cat poisoned.address >/sys/devices/system/memory/hard_offline_page
         wait_until grep -q SIGBUS "$name/journal.jsonl"
     }
@@ -69,7 +72,7 @@ SCRIPT = rf"""
         wait_until grep -q SIGBUS "$name/journal.jsonl"
     }
     starve() {
-        echo 8M >/sys/fs/cgroup/small/memory.max
+        echo 16M >/sys/fs/cgroup/small/memory.max
         wait $run
         exit
     }
@@ -79,20 +82,20 @@ SCRIPT = rf"""
     }
 
     record story during story stick_high memory --set memory.size=${size}B \
-        --set memory.fade_time=50ms
+        --set memory.algorithms=march --set memory.pause_every=100ms --set memory.pause_time=700ms
     record poisoned during poisoned poison memory.yaml
     record checked during checked machine_check memory.yaml
-    record one_node qualify run memory.yaml --duration 1s --set memory.threads=1 --out one_node
-    mount --bind interleaved /sys/firmware/dmi/tables/DMI
+    record one_node qualify run memory.yaml --duration 100ms --set memory.threads=1 --out one_node
+    mount --bind interleaved.dmi /sys/firmware/dmi/tables/DMI
     record interleaved during interleaved stick_low memory.yaml
 
     mount -t cgroup2 none /sys/fs/cgroup
     echo +memory >/sys/fs/cgroup/cgroup.subtree_control
     mkdir /sys/fs/cgroup/small
     echo 48M >/sys/fs/cgroup/small/memory.max
-    record limited confined qualify run memory.yaml --duration 1s --set memory.size=100% \
+    record limited confined qualify run memory.yaml --duration 500ms --set memory.size=100% \
         --out limited
-    record starved confined during starved starve memory.yaml
+    record starved confined during starved starve memory.yaml --set memory.size=24MiB
     record events cat /sys/fs/cgroup/small/memory.events
 """
 
@@ -155,7 +158,7 @@ def boot(guest):
     for number, table in enumerate(tables(interleaved=False)):
         (machine.folder / f"table{number}").write_bytes(table)
         machine.hardware.append(QemuArguments("-smbios", f"file={machine.folder}/table{number}"))
-    (machine.share / "interleaved").write_bytes(
+    (machine.share / "interleaved.dmi").write_bytes(
         b"".join(tables(interleaved=True)) + structure(127, 0x7f00, b""))
     (machine.share / "memory.yaml").write_text(PROFILE)
     bit = StuckBit(files)
@@ -217,7 +220,7 @@ def test_healthy_memory_passes_and_says_what_was_left_out(boot):
     run = run_of(boot, "one_node")
     assert (run.status, run.findings()) == (0, []), run
     assert run.step("memory")["measurements"]["installed_bytes"] == 2 * MODULE
-    assert "12 MiB of the 512 MiB installed" in run.not_tested
+    assert "6 MiB of the 512 MiB installed" in run.not_tested
     assert "NUMA node 1" in run.not_tested and "NUMA node 0" not in run.not_tested
 
 

@@ -56,6 +56,10 @@ class Victim:
         finally:
             os.kill(self.pid, signal.SIGCONT)
 
+    def read(self, word):
+        with open(self.folder / "mem", "rb", buffering=0) as memory:
+            return int.from_bytes(os.pread(memory.fileno(), 8, word), "little")
+
     def change(self, word, bit, operation):
         address = word + bit // 8
         with self.frozen(), open(self.folder / "mem", "r+b", buffering=0) as memory:
