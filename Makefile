@@ -43,7 +43,7 @@ PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadfile
 # A fresh make asks pkg-config again, and so sees the packages that were just installed.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: all docs run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
+.PHONY: all docs fuzz run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
 	test-cross lint lint-files format install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -72,6 +72,14 @@ $(BUILD)/libqualify.a: $(filter-out %/qualify/main.o,$(OBJECTS))
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libqualify.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/unit/test_fuzz: $(BUILD)/obj/tests/unit/test_fuzz.o $(BUILD)/obj/tests/fuzz/targets.o \
+	$(UNIT_SUPPORT) $(BUILD)/libqualify.a
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/fuzz/*.c)) $(BUILD)/libqualify.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -pthread -o $@ $^ $(LIBS)
 
 $(BUILD)/fakes/%.so: $$(wildcard tests/fakes/$$*.c tests/fakes/$$*/*.[ch])
 	@mkdir -p $(@D)
@@ -113,6 +121,14 @@ test-cross:
 	+@$(SUBMAKE) $(BUILD)/unit/test_cpu_kernels $(BUILD)/unit/test_memory_region
 	$(PYTEST) tests/cross
 
+# `make fuzz FUZZ='profile units'` narrows it.
+FUZZ_SECONDS ?= 300
+fuzz:
+	@packaging/install-packages build fuzz
+	+@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=clang WERROR= \
+		CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
+	JOBS=$(JOBS) tests/fuzz/run $(BUILD)/fuzz/fuzzer $(FUZZ_SECONDS) $(FUZZ)
+
 # `make lint FILES='lib/text.c lib/text.h'` narrows the C linters.
 FILES ?= $(C_FILES)
 # The analyzer follows a function's paths for a third of its usual number of steps.
@@ -153,4 +169,4 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/obj/tests/unit/*.d $(BUILD)/obj/tests/unit/*/*.d)
+-include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/obj/tests/*/*.d $(BUILD)/obj/tests/unit/*/*.d)

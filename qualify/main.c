@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "lib/layout.h"
@@ -11,6 +12,8 @@
 #include "qualify/run/witness.h"
 #include "qualify/worker/channel.h"
 #include "qualify/worker/serve.h"
+
+#define MOST_DESCRIPTORS 32768U
 
 static void overview(struct buffer *text)
 {
@@ -88,9 +91,20 @@ static bool fill_standard_descriptors(void)
     return fd < 0 || close(fd) == 0;
 }
 
+/* A supervisor holds three descriptors for each drive. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < MOST_DESCRIPTORS) {
+        limit.rlim_cur = MIN_OF(limit.rlim_max, MOST_DESCRIPTORS);
+        (void)setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 int main(int count, char **words)
 {
     json_setup();
+    allow_many_descriptors();
     if (!fill_standard_descriptors() || sodium_init() < 0) {
         print_notice("qualify: cannot start: %s", strerror(errno));
         return EXIT_NOTHING_RAN;

@@ -4,10 +4,10 @@
 #include "reports/report.h"
 #include "tests/unit/support/unit.h"
 
-#define START                                                                                   \
-    "{'type':'run_start','format':1,'plan':{'stages':[{'name':'s'}],'memory':[{},{}],"          \
-    "'targets':[{'kind':'host','id':'host'},{'kind':'disk','id':'D1'}],'jobs':[{'job':1,"       \
-    "'stage':0,'check':'mce','target':'host','target_number':0},{'job':2,'stage':1,'check':"    \
+#define START                                                                                \
+    "{'type':'run_start','format':1,'plan':{'stages':[{'name':'s'}],'memory':[{},{}],"       \
+    "'targets':[{'kind':'host','id':'host'},{'kind':'disk','id':'D1'}],'jobs':[{'job':1,"    \
+    "'stage':0,'check':'mce','target':'host','target_number':0},{'job':2,'stage':1,'check':" \
     "'disk','subject':'disks','target':'D1','target_number':1}]}}"
 #define BEGIN(job) "{'type':'step_start','job':" #job "}"
 #define END(job, verdict) "{'type':'step_end','job':" #job ",'verdict':'" verdict "'}"
@@ -48,7 +48,8 @@ static json_t *report_of(const char *bytes, size_t size)
     journal_feed(&reader, bytes, size / 2);
     journal_feed(&reader, bytes + size / 2, size - size / 2);
     journal_end(&reader);
-    json_t *report = summary_finish(&summary, &reader, &(struct error){0}) ? report_build(&summary) : NULL;
+    json_t *report =
+        summary_finish(&summary, &reader, &(struct error){0}) ? report_build(&summary) : NULL;
     summary_free(&summary);
     struct buffer text = {0};
     if (report != NULL) {
@@ -71,7 +72,8 @@ static void assert_verdicts(struct buffer journal, const char *of_run, const cha
     json_t *report = report_of(journal.data, journal.length);
     assert_string_equal(get_text(report, "verdict"), of_run);
     const json_t *parts = json_object_get(report, "parts");
-    assert_string_equal(get_text(json_array_get(parts, json_array_size(parts) - 1), "verdict"), of_disk);
+    assert_string_equal(get_text(json_array_get(parts, json_array_size(parts) - 1), "verdict"),
+                        of_disk);
     json_decref(report);
     buffer_free(&journal);
 }
@@ -89,27 +91,32 @@ TEST(a_pass_needs_every_step_and_the_end)
 TEST(only_a_finding_fails_a_part)
 {
     assert_verdicts(WITH(END(2, "fail"), END(1, "pass"), RUN_END), "incomplete", "incomplete");
-    assert_verdicts(WITH(FINDING("warn", "D1"), END(2, "pass"), END(1, "pass"), RUN_END), "pass", "pass");
+    assert_verdicts(WITH(FINDING("warn", "D1"), END(2, "pass"), END(1, "pass"), RUN_END), "pass",
+                    "pass");
     assert_verdicts(WITH(FINDING("fail", "D1")), "fail", "fail");
-    assert_verdicts(WITH(FINDING("fail", "cable"), END(2, "pass"), END(1, "pass"), RUN_END), "fail", "incomplete");
+    assert_verdicts(WITH(FINDING("fail", "cable"), END(2, "pass"), END(1, "pass"), RUN_END), "fail",
+                    "incomplete");
 }
 
 TEST(a_retry_never_erases_the_first_error)
 {
-    assert_verdicts(WITH(FINDING("fail", "D1"), "{'type':'resume'}", BEGIN(1), BEGIN(2), END(2, "pass"),
-                         END(1, "pass"), RUN_END), "fail", "fail");
+    assert_verdicts(WITH(FINDING("fail", "D1"), "{'type':'resume'}", BEGIN(1), BEGIN(2),
+                         END(2, "pass"), END(1, "pass"), RUN_END),
+                    "fail", "fail");
 }
 
 TEST(no_cut_gives_a_pass_or_hides_a_finding)
 {
     struct buffer passing = WITH(END(2, "pass"), END(1, "pass"), RUN_END);
     for (size_t size = 0; size <= passing.length; size++) {
-        assert_int_equal(verdict_of(passing.data, size) == VERDICT_PASS, size >= passing.length - 1);
+        assert_int_equal(verdict_of(passing.data, size) == VERDICT_PASS,
+                         size >= passing.length - 1);
     }
     struct buffer prefix = WITH(FINDING("fail", "D1"));
     struct buffer failing = WITH(FINDING("fail", "D1"), END(2, "pass"), END(1, "pass"), RUN_END);
     for (size_t size = 0; size <= failing.length; size++) {
-        assert_int_equal(verdict_of(failing.data, size), size >= prefix.length - 1 ? VERDICT_FAIL : VERDICT_INCOMPLETE);
+        assert_int_equal(verdict_of(failing.data, size),
+                         size >= prefix.length - 1 ? VERDICT_FAIL : VERDICT_INCOMPLETE);
     }
     buffer_free(&failing);
     buffer_free(&prefix);

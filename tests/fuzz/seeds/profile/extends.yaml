@@ -1,0 +1,2 @@
+extends: quick
+name: "mine"
