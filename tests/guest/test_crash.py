@@ -36,7 +36,7 @@ LAST_BOOT = PRELUDE + r"""
     pull() {
         qualify run disk.yaml --destroy HUNG --destroy PULLED --destroy TESTED --out trouble \
             --hang-timeout 8s --set disk.engine=threads &
-        wait_until grep -qs '"job":2,"phase"' trouble/journal.jsonl
+        wait_until grep -qs '"job":2,"key":"gate.ends_written' trouble/journal.jsonl
         unplug PULLED
         date -s 2001-01-01
         wait $!
