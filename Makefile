@@ -3,6 +3,7 @@
 # make test       install missing packages, and run every test
 # make lint       formatters and linters; `make format` rewrites the C files
 # make docs       generate the reference pages from the tables in the code
+# make deb        build the Debian package in build/deb
 # make install    PREFIX=/usr/local DESTDIR=
 
 PREFIX ?= /usr/local
@@ -43,7 +44,7 @@ PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadfile
 # A fresh make asks pkg-config again, and so sees the packages that were just installed.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: all docs fuzz run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
+.PHONY: all deb docs fuzz run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
 	test-cross lint lint-files format install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -153,18 +154,38 @@ format:
 
 docs: all
 	$(PYTHON) packaging/reference.py $(BUILD)/qualify docs
+	$(PYTHON) packaging/shell_help.py $(BUILD)/qualify packaging
+
+deb:
+	@packaging/install-packages build deb
+	packaging/build-deb $(BUILD)/deb
+
+SHARE = $(DESTDIR)$(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 
 install: all
-	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/qualify/profiles" \
-		"$(DESTDIR)$(PREFIX)/share/doc/qualify/docs"
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(SHARE)/qualify/profiles" "$(SHARE)/doc/qualify/docs" \
+		"$(SHARE)/man/man1" "$(SHARE)/man/man5" "$(SHARE)/man/man7" \
+		"$(SHARE)/bash-completion/completions" "$(DESTDIR)$(ZSHDIR)"
 	install -m 755 $(BUILD)/qualify "$(DESTDIR)$(PREFIX)/bin"
-	install -m 644 $(PROFILES) "$(DESTDIR)$(PREFIX)/share/qualify/profiles"
-	install -m 644 README.md "$(DESTDIR)$(PREFIX)/share/doc/qualify"
-	cp -R docs/. "$(DESTDIR)$(PREFIX)/share/doc/qualify/docs"
+	install -m 644 $(PROFILES) "$(SHARE)/qualify/profiles"
+	install -m 644 README.md "$(SHARE)/doc/qualify"
+	cp -R docs/. "$(SHARE)/doc/qualify/docs"
+	for section in 1 5 7; do \
+		install -m 644 packaging/man/*.$$section "$(SHARE)/man/man$$section" || exit; done
+	install -m 644 packaging/completion/qualify.bash "$(SHARE)/bash-completion/completions/qualify"
+	install -m 644 packaging/completion/_qualify "$(DESTDIR)$(ZSHDIR)"
+ifeq ($(OS),linux)
+	install -d "$(DESTDIR)$(UNITDIR)"
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/systemd/qualify-resume.service.in \
+		>"$(DESTDIR)$(UNITDIR)/qualify-resume.service"
+endif
 
 uninstall:
-	rm -rf "$(DESTDIR)$(PREFIX)/bin/qualify" "$(DESTDIR)$(PREFIX)/share/qualify" \
-		"$(DESTDIR)$(PREFIX)/share/doc/qualify"
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/qualify" "$(SHARE)/qualify" "$(SHARE)/doc/qualify" \
+		"$(SHARE)"/man/man?/qualify* "$(SHARE)/bash-completion/completions/qualify" \
+		"$(DESTDIR)$(ZSHDIR)/_qualify" "$(DESTDIR)$(UNITDIR)/qualify-resume.service"
 
 clean:
 	rm -rf $(BUILD)

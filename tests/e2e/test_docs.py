@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from support.product import BINARY, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -14,6 +16,34 @@ def test_the_reference_is_up_to_date(tmp_path):
     stale = [page.name for page in tmp_path.iterdir()
              if page.read_text() != (ROOT / "docs" / page.name).read_text()]
     assert stale == [], "run `make docs`"
+
+
+def test_man_pages_and_completions_are_up_to_date(tmp_path):
+    subprocess.run([sys.executable, ROOT / "packaging/shell_help.py", BINARY, tmp_path], check=True)
+    stale = [file.name for file in tmp_path.glob("*/*")
+             if file.read_text() != (ROOT / "packaging" / file.relative_to(tmp_path)).read_text()]
+    assert stale == [], "run `make docs`"
+
+
+@pytest.mark.parametrize("typed, offered", [("ve", "verify"), ("run bu", "burn-in"),
+                                            ("run quick --destroy-", "--destroy-existing-data")])
+def test_bash_completes(typed, offered):
+    script = (f". packaging/completion/qualify.bash; COMP_WORDS=(qualify {typed}); "
+              f"COMP_CWORD={len(typed.split())}; _qualify; echo ${{COMPREPLY[@]}}")
+    assert subprocess.check_output(["bash", "-c", script], cwd=ROOT, text=True).strip() == offered
+
+
+def test_an_installed_copy_needs_no_checkout(qualify, tmp_path):
+    def make(target):
+        subprocess.run(["make", "-o", "all", target, f"DESTDIR={tmp_path}/root", "PREFIX=/opt/q"],
+                       cwd=ROOT, check=True, capture_output=True)
+        return [path for path in (tmp_path / "root").rglob("*") if path.is_file()]
+
+    names = {path.name for path in make("install")}
+    assert {"qualify.1", "_qualify", "burn-in.yaml", "qualify-resume.service"} <= names
+    plan = subprocess.check_output([tmp_path / "root/opt/q/bin/qualify", "plan", "quick"], cwd="/",
+                                   env=qualify.environment, text=True)
+    assert plan.startswith("Profile quick") and make("uninstall") == []
 
 
 def test_every_link_leads_somewhere():

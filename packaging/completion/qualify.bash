@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Generated from the tables in the code by `make docs`.
+_qualify() {
+    local current=${COMP_WORDS[COMP_CWORD]} words='' flags=''
+    case $COMP_CWORD:${COMP_WORDS[1]} in
+    1:*) words='run plan list status stop resume report judge keygen sign verify' flags=--version ;;
+    *:run) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --detach --json' ;;
+    *:plan) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --detach --json' ;;
+    *:list) words='hardware checks profiles runs commands' flags='--json' ;;
+    *:status) words='' flags='--watch --json' ;;
+    *:stop) words='' flags='--json' ;;
+    *:resume) words='' flags='--key --at-boot --detach --json' ;;
+    *:report) words='' flags='--format --json' ;;
+    *:judge) words='' flags='--profile --json' ;;
+    *:keygen) words='' flags='--key --json' ;;
+    *:sign) words='' flags='--key --json' ;;
+    *:verify) words='' flags='--pubkey --json' ;;
+    esac
+    case $COMP_CWORD:$current in
+    *:-*) words="$flags --help" ;;
+    1:*) ;;
+    2:*) compopt -o plusdirs 2>/dev/null ;;
+    *) words= ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+complete -o default -o filenames -F _qualify qualify
