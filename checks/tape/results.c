@@ -52,8 +52,10 @@ static void chart(const struct tape_session *session, struct series series,
         json_decref(line);
         return;
     }
-    name = is_shared ? phrase_printf("Floor %s", suffix)
-                     : phrase_printf("%s floor %s", directions[direction], suffix);
+    struct phrase floor_name = is_shared
+                                   ? phrase_printf("Floor %s", suffix)
+                                   : phrase_printf("%s floor %s", directions[direction], suffix);
+    series.name = floor_name.text;
     step_series(session->step, &series, line);
 }
 

@@ -13,7 +13,7 @@ PROFILES = {
     "brief": [{"steps": [BRIEF]}],
     "twice": [{"steps": [BRIEF]}, {"steps": [{**BRIEF, "stream": "end"}]}],
     "endless": [{"duration": "1h", "steps": [BRIEF]}],
-    "full": [{"steps": [{"check": "tape", "block_sizes": "16KiB"}]}],
+    "full": [{"steps": [{"check": "tape", "block_sizes": "8KiB"}]}],
 }
 
 SCENARIOS = r"""
@@ -40,16 +40,21 @@ SCENARIOS = r"""
         perl -e 'ioctl(STDIN, 0x80306d02, $get = "\0" x 48) or die $!;
                  @get = unpack("q5i2", $get); print $get[2] & 0xffffff, " @get[5, 6]"' <"$tape"
     }
-    counter() { cat "/sys/class/scsi_tape/${tape##*/}/stats/$1"; }
-    has_grown() { [ "$(counter "$1")" -gt "$2" ]; }
-    # Runs a command once the check has read its first block. It damages the last ones.
+    stats=/sys/class/scsi_tape/${tape##*/}/stats
+    counter() { cat "$stats/$1"; }
+    has_grown() { read -r now <"$stats/$1" && [ "$now" -gt "$2" ]; }
+    server=$(grep -lx tgtd /proc/[0-9]*/comm | cut -d/ -f3)
+    # Holds the drive still once the check has begun to read, and damages the last blocks.
     meddle() {
         name=$1
         shift
-        reads=$(counter read_cnt)
+        reads=$(counter read_cnt) writes=$(counter write_cnt)
         attempt "$name" full --destroy TAPE1 --destroy-existing-data &
+        while ! has_grown write_cnt "$writes" && kill -0 $!; do sleep 0.05; done
         while ! has_grown read_cnt "$reads" && kill -0 $!; do :; done
+        kill -STOP $server
         "$@"
+        kill -CONT $server
         wait $!
     }
     spoil() { dd if=/dev/zero of="$image" bs=1 seek=2000000 count=8 conv=notrunc status=none; }
@@ -164,7 +169,7 @@ def test_a_refused_cartridge_is_left_where_it_was(boot):
 
 
 @pytest.mark.parametrize("name, code, part, words", [
-    ("corrupt", "tape.corrupt", "TAPE1", "16 KiB blocks"),
+    ("corrupt", "tape.corrupt", "TAPE1", "8 KiB blocks"),
     ("unreadable", "tape.io_error", "cartridge in TAPE1", "medium error, unrecovered read error"),
 ])
 def test_damage_fails_and_names_the_part(boot, name, code, part, words):

@@ -1,9 +1,11 @@
 """A synthetic tape drive, served by tests/fakes/preload_tape. With no rates it takes no time."""
+import os
 import struct
 
 from support.product import FAKES
 
-SERIAL = "MOCKTAPE1"
+# Runs claim a drive for the whole machine, so tests that run side by side need their own.
+SERIAL = f"MOCKTAPE{os.getpid()}"
 LTO_4 = 0x46
 
 
