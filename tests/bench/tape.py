@@ -2,8 +2,9 @@
 
     make test-programs && /usr/bin/python3 tests/bench/tape.py
 
-The stand-in copies each block once in each direction, and that is inside the figures. Its cartridge
-is short, so that the copy stays in the caches; the check itself only ever holds one block.
+The rate is the bytes written and read, over the CPU time of the whole command less what the
+stand-in spent on copying blocks, which a real drive does by DMA. The rates by the clock include
+that copying.
 """
 import os
 import statistics
@@ -18,8 +19,13 @@ from support.product import Product  # noqa: E402
 LTO_9_RATE = 400e6
 
 
+def cpu_seconds():
+    return os.times().children_user + os.times().children_system
+
+
 def measure(seconds=2, block_size="256KiB"):
-    """The write and read rates of one run's long mode, in bytes a second."""
+    """One run's rates, in bytes a second."""
+    before = cpu_seconds()
     with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
         tape = MockTape(Path(name), capacity=8 << 20)
         core = {max(os.sched_getaffinity(0))}
@@ -29,12 +35,15 @@ def measure(seconds=2, block_size="256KiB"):
                                       preexec_fn=lambda: os.sched_setaffinity(0, core))
         assert run.status == 0, run
         measured = run.step("tape")["measurements"]
-        return {way: measured[f"stream_{way}_bytes_per_second"] for way in ("write", "read")}
+        moved = measured["bytes_written"] + measured["bytes_read"]
+        return {"a drive that takes no time": moved / (cpu_seconds() - before - tape.copy_seconds),
+                "writing, by the clock": measured["stream_write_bytes_per_second"],
+                "reading, by the clock": measured["stream_read_bytes_per_second"]}
 
 
 def main():
     runs = [measure() for _ in range(5)]
-    for way in ("write", "read"):
+    for way in runs[0]:
         rate = statistics.median(run[way] for run in runs)
         print(f"{way}: {rate / 1e9:.1f} GB/s, {rate / LTO_9_RATE:.1f} times LTO-9")
 

@@ -32,11 +32,11 @@ class MockTape:
         self.load_blank()
 
     def load_blank(self, fixed_block_bytes=0):
-        self.cartridge.write_bytes(struct.pack("QQ", 0, fixed_block_bytes))
+        self.cartridge.write_bytes(struct.pack("QQQ", 0, fixed_block_bytes, 0))
 
     def header(self):
         with self.cartridge.open("rb") as file:
-            return struct.unpack("QQ", file.read(16))
+            return struct.unpack("QQQ", file.read(24))
 
     @property
     def writes(self):
@@ -45,3 +45,7 @@ class MockTape:
     @property
     def fixed_block_bytes(self):
         return self.header()[1]
+
+    @property
+    def copy_seconds(self):
+        return self.header()[2] / 1e9

@@ -25,12 +25,24 @@ static void spend(struct drive *drive, size_t bytes, uint64_t rate)
     }
 }
 
+/* A real drive's DMA costs the processor nothing. */
+static void copy(struct cartridge *cartridge, void *to, const void *from, size_t size)
+{
+    struct timespec start;
+    struct timespec end;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+    memcpy(to, from, size);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
+    cartridge->copy_nanoseconds +=
+        (uint64_t)((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
+}
+
 static void add_record(struct drive *drive, const void *block, size_t size)
 {
     struct cartridge *cartridge = drive->cartridge;
     uint64_t start = cartridge->starts[cartridge->head];
     cartridge->count = cartridge->head;
-    memcpy(cartridge->data + start, block, size);
+    copy(cartridge, cartridge->data + start, block, size);
     cartridge->starts[cartridge->head + 1] = start + size;
     cartridge->count = ++cartridge->head;
     cartridge->writes++;
@@ -78,7 +90,7 @@ ssize_t drive_read(struct drive *drive, void *block, size_t size)
     if (length > size) {
         return -ENOMEM;
     }
-    memcpy(block, cartridge->data + cartridge->starts[index], length);
+    copy(cartridge, block, cartridge->data + cartridge->starts[index], length);
     spend(drive, length, drive->settings.read_rate);
     return (ssize_t)length;
 }

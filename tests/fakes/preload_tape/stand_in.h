@@ -33,6 +33,7 @@ struct settings {
 struct cartridge {
     uint64_t writes; /* ever made; first, for tests to read */
     uint64_t fixed_block_bytes;
+    uint64_t copy_nanoseconds; /* of CPU time, which a benchmark takes off */
     uint64_t alerts, sense;
     uint32_t count, head;
     uint64_t starts[MOST_RECORDS + 1]; /* of each record in `data`; an empty one is a filemark */
