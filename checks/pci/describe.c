@@ -1,5 +1,7 @@
 #include "checks/pci/describe.h"
 
+#include "lib/pci/dump.h"
+
 enum {
     CLASS_BRIDGE = 0x06,
     CLASS_SYSTEM = 0x08,
@@ -8,7 +10,7 @@ enum {
 };
 
 /* A server's chipset has hundreds of functions, and neither they nor empty ports have a path. */
-static bool is_worth_a_row(const struct pci_tree *tree, const struct pci_function *function)
+bool pci_is_worth_a_row(const struct pci_tree *tree, const struct pci_function *function)
 {
     if (function->is_bridge && pci_next_child(tree, function, NULL) != NULL) {
         return true;
@@ -28,14 +30,45 @@ static void put_speeds(json_t *row, const char *capable, const char *running, co
     put_text(row, "expected", expected);
 }
 
+static int indent_of(const struct pci_function *function)
+{
+    int indent = 0;
+    for (const struct pci_function *above = function->parent; above; above = above->parent) {
+        indent += 2;
+    }
+    return indent;
+}
+
+static struct phrase usable_rate(double bytes_per_second)
+{
+    return bytes_per_second > 0 ? phrase_printf("%.0f MB/s", bytes_per_second / 1e6)
+                                : phrase_printf("-");
+}
+
+static json_t *row_of_bus(const struct pci_tree *tree, const struct pci_function *bridge)
+{
+    json_t *row = json_object();
+    put_format(row, "address", "%*sbus %04x:%02x", indent_of(bridge) + 2, "",
+               bridge->facts.address.domain, bridge->secondary_bus);
+    put_speeds(row, bus_format_speed(bridge->secondary_capable).text,
+               bus_mode_name(pci_bus_mode_below(tree, bridge)), "-");
+    put_text(row, "usable", "-");
+    put_text(row, "bus_master", "-");
+    put_format(row, "device", "the shared bus behind %s", bridge->id);
+    return row;
+}
+
+static void put_port_speeds(json_t *row, const struct pci_function *port)
+{
+    bool down = port->link_running.generation > 0 && port->link_running.lanes == 0;
+    put_speeds(row, pcie_format_link(port->link_capable).text,
+               down ? "down" : pcie_format_link(port->link_running).text, "-");
+}
+
 static json_t *row_of(const struct pci_tree *tree, const struct pci_function *function)
 {
-    int depth = 0;
-    for (const struct pci_function *above = function->parent; above; above = above->parent) {
-        depth++;
-    }
     json_t *row = json_object();
-    put_format(row, "address", "%*s%s", 2 * depth, "", function->id);
+    put_format(row, "address", "%*s%s", indent_of(function), "", function->id);
     struct pci_hop hop = pci_hop_of(tree, function);
     switch (hop.kind) {
     case HOP_LINK:
@@ -48,17 +81,17 @@ static json_t *row_of(const struct pci_tree *tree, const struct pci_function *fu
                    bus_format_speed(hop.bus.running).text, bus_format_speed(hop.bus.expected).text);
         break;
     case HOP_NONE:
-        put_speeds(row,
-                   function->role == PCIE_ROLE_PORT ? pcie_format_link(function->link_capable).text
-                                                    : "-",
-                   "-", "-");
+        if (function->role == PCIE_ROLE_PORT) {
+            put_port_speeds(row, function);
+        } else {
+            put_speeds(row, "-", "-", "-");
+        }
         break;
     case HOP_UNREADABLE:
-        put_speeds(row, "unknown", "unknown", "unknown");
+        put_speeds(row, "unknown", bus_format_speed(hop.bus.running).text, "unknown");
         break;
     }
-    double usable = pci_path_bytes_per_second(tree, function);
-    put_text(row, "usable", usable > 0 ? phrase_printf("%.0f MB/s", usable / 1e6).text : "-");
+    put_text(row, "usable", usable_rate(pci_path_bytes_per_second(tree, function)).text);
     put_text(row, "bus_master",
              !function->answers     ? "unknown"
              : function->bus_master ? "on"
@@ -78,120 +111,29 @@ static const struct pci_function *next_in_outline(const struct pci_tree *tree,
     return next;
 }
 
-static void add_dump(struct buffer *dump, const struct pci_function *function)
-{
-    buffer_printf(dump, "%s %s", function->id, pci_function_name(function).text);
-    for (size_t offset = 0; offset < function->facts.config_size; offset++) {
-        if (offset % 16 == 0) {
-            buffer_printf(dump, "\n%02zx:", offset);
-        }
-        buffer_printf(dump, " %02x", function->facts.config[offset]);
-    }
-    buffer_printf(dump, "\n\n");
-}
-
-void pci_describe_tree(struct step *step, const struct pci_tree *tree, const char *dump_name)
+void pci_describe_tree(struct step *step, const struct pci_tree *tree, bool every_function)
 {
     json_t *rows = json_array();
-    struct buffer dump = {0};
     for (const struct pci_function *function = next_in_outline(tree, NULL); function != NULL;
          function = next_in_outline(tree, function)) {
-        add_dump(&dump, function);
-        if (is_worth_a_row(tree, function)) {
-            append(rows, row_of(tree, function));
+        if (!every_function && !pci_is_worth_a_row(tree, function)) {
+            continue;
+        }
+        append(rows, row_of(tree, function));
+        if (function->secondary_capable.mode != BUS_MODE_UNKNOWN &&
+            function->role != PCIE_ROLE_PORT && function->role != PCIE_ROLE_SWITCH) {
+            append(rows, row_of_bus(tree, function));
         }
     }
     step_table(step, "PCI paths", rows);
-    step_evidence(step, dump_name, dump.data, dump.length);
+}
+
+void pci_keep_registers(struct step *step, const struct pci_tree *tree, const char *file_name)
+{
+    struct buffer dump = {0};
+    for (size_t i = 0; i < tree->count; i++) {
+        pci_dump_write(&dump, &tree->functions[i]);
+    }
+    step_evidence(step, file_name, dump.data, dump.length);
     buffer_free(&dump);
-}
-
-enum sight {
-    SIGHT_NOTHING_TO_JUDGE,
-    SIGHT_JUDGED,
-    SIGHT_NO_ANSWER,
-    SIGHT_DENIED,
-    SIGHT_ROOT_BUS,
-    SIGHT_NO_CLOCK,
-    SIGHT_NO_LINK,
-};
-
-static const struct blind_spot {
-    enum sight sight;
-    const char *what;
-    const char *why;
-} blind_spots[] = {
-    {SIGHT_NO_ANSWER, "PCI devices that do not answer",
-     "they are powered down or off the bus, or their registers cannot be read"},
-    {SIGHT_DENIED, "PCI and PCI-X bus modes", "only root may read the registers that hold them"},
-    {SIGHT_ROOT_BUS, "PCI root bus speed", "no bridge reports the clock of a root bus"},
-    {SIGHT_NO_CLOCK, "PCI bus clock", "the bridge does not say which clock the bus runs at"},
-    {SIGHT_NO_LINK, "some PCIe links", "one end is hidden, or reports no speed or width"},
-};
-
-static enum sight sight_of(const struct pci_tree *tree, const struct pci_function *function)
-{
-    struct pci_hop hop = pci_hop_of(tree, function);
-    if (!function->answers) {
-        return SIGHT_NO_ANSWER;
-    }
-    if (hop.kind == HOP_NONE || !is_worth_a_row(tree, function)) {
-        return SIGHT_NOTHING_TO_JUDGE;
-    }
-    if (hop.kind == HOP_LINK) {
-        return pcie_link_is_known(hop.link.running) && pcie_link_is_known(hop.link.expected)
-                   ? SIGHT_JUDGED
-                   : SIGHT_NO_LINK;
-    }
-    if (function->parent == NULL) {
-        return SIGHT_ROOT_BUS;
-    }
-    if (hop.kind == HOP_UNREADABLE) {
-        return SIGHT_DENIED;
-    }
-    enum bus_mode mode = hop.bus.running.mode;
-    return mode == BUS_MODE_UNKNOWN || mode == BUS_MODE_PCI_33_OR_66 ? SIGHT_NO_CLOCK
-                                                                     : SIGHT_JUDGED;
-}
-
-size_t pci_count_judged(const struct pci_tree *tree)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < tree->count; i++) {
-        count += sight_of(tree, &tree->functions[i]) == SIGHT_JUDGED;
-    }
-    return count;
-}
-
-#define ADDRESSES_LISTED 6U
-
-static void describe_blind_spot(struct step *step, const struct pci_tree *tree,
-                                const struct blind_spot *spot)
-{
-    struct buffer list = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < tree->count; i++) {
-        if (sight_of(tree, &tree->functions[i]) == spot->sight && count++ < ADDRESSES_LISTED) {
-            buffer_printf(&list, "%s%s", count > 1 ? ", " : "", tree->functions[i].id);
-        }
-    }
-    if (count > ADDRESSES_LISTED) {
-        buffer_printf(&list, " and %zu more", count - ADDRESSES_LISTED);
-    }
-    if (count > 0) {
-        step_not_tested(step, spot->what, "%s: %s", spot->why, buffer_text(&list));
-    }
-    buffer_free(&list);
-}
-
-void pci_describe_blind_spots(struct step *step, const struct pci_tree *tree)
-{
-    if (pci_count_judged(tree) == 0) {
-        step_not_tested(step, "PCI link speeds",
-                        "no device has a link or bus whose speed can be judged, as is usual in a "
-                        "virtual machine");
-    }
-    for (size_t i = 0; i < COUNT_OF(blind_spots); i++) {
-        describe_blind_spot(step, tree, &blind_spots[i]);
-    }
 }

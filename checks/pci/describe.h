@@ -5,10 +5,15 @@
 #include "checks/step.h"
 #include "lib/pci/tree.h"
 
-/* The table of paths, and the registers behind it as a dump that `lspci -F` reads. */
-void pci_describe_tree(struct step *step, const struct pci_tree *tree, const char *dump_name);
+bool pci_is_worth_a_row(const struct pci_tree *tree, const struct pci_function *function);
+/* The table of paths. */
+void pci_describe_tree(struct step *step, const struct pci_tree *tree, bool every_function);
+/* As evidence, in a dump that `qualify judge` and `lspci -F` read. */
+void pci_keep_registers(struct step *step, const struct pci_tree *tree, const char *file_name);
 /* Lists every speed that this reading cannot judge as not tested. */
 void pci_describe_blind_spots(struct step *step, const struct pci_tree *tree);
+/* Likewise for the errors that a watch would miss. */
+void pci_describe_error_blind_spots(struct step *step, const struct pci_tree *tree);
 /* The functions whose running and expected speeds are both known. */
 size_t pci_count_judged(const struct pci_tree *tree);
 

@@ -22,15 +22,15 @@ static void report(const struct pci_history *history, struct pci_record *record,
     struct finding finding = {
         .type = &pci_findings.types[problem->kind],
         .part = problem->part,
-        .only_warn = problem->only_warn ||
-                     (history->speed_only_warns && problem->kind != PROBLEM_BUS_MASTER_OFF),
+        .only_warn = problem->only_warn || (history->speed_only_warns && !problem->demanded &&
+                                            problem->kind != PROBLEM_BUS_MASTER_OFF),
     };
     if (problem->running[0] != '\0') {
         finding.details = json_object();
         put_text(finding.details, "running", problem->running);
         put_text(finding.details, "expected", problem->expected);
     }
-    step_finding(history->step, finding, "%s%s", problem->message, note);
+    pci_ledger_report(history->ledger, finding, "%s%s", problem->message, note);
     record->reported = true;
 }
 
@@ -38,7 +38,8 @@ static struct pci_record *record_of(struct pci_history *history, const struct pc
 {
     for (size_t i = 0; i < history->count; i++) {
         const struct pci_problem *known = &history->records[i].problem;
-        if (known->kind == problem->kind && text_equal(known->part, problem->part)) {
+        if (known->kind == problem->kind && known->demanded == problem->demanded &&
+            text_equal(known->part, problem->part)) {
             return &history->records[i];
         }
     }
@@ -50,6 +51,9 @@ static struct pci_record *record_of(struct pci_history *history, const struct pc
 static void observe(struct pci_history *history, const struct pci_problem *problem, double elapsed)
 {
     struct pci_record *record = record_of(history, problem);
+    if (record->last_sample == history->samples) {
+        return;
+    }
     bool continues = record->streak > 0 && record->last_sample + 1 == history->samples;
     double busy = problem->busy_seconds - record->problem.busy_seconds;
     bool loaded = continues && busy > 0 && busy >= BUSY_SHARE * elapsed;
@@ -69,9 +73,21 @@ static void observe(struct pci_history *history, const struct pci_problem *probl
     }
 }
 
+/* The set of link problems that some sample ruled out. */
+static json_t *healthy(const struct pci_history *history)
+{
+    return pci_ledger_page(history->ledger, "healthy");
+}
+
 static struct phrase healthy_key(enum pci_problem_kind kind, const char *part)
 {
     return phrase_printf("%s %s", pci_findings.types[kind].code, part);
+}
+
+static struct phrase healthy_key_of(const struct pci_problem *problem)
+{
+    return phrase_printf("%s%s", healthy_key(problem->kind, problem->part).text,
+                         problem->demanded ? problem->expected : "");
 }
 
 static void note_healthy_links(struct pci_history *history, const struct pci_tree *tree)
@@ -83,27 +99,45 @@ static void note_healthy_links(struct pci_history *history, const struct pci_tre
             continue;
         }
         if (hop.link.running.generation >= hop.link.expected.generation) {
-            put_bool(history->healthy, healthy_key(PROBLEM_SLOW_LINK, function->id).text, true);
+            put_bool(healthy(history), healthy_key(PROBLEM_SLOW_LINK, function->id).text, true);
         }
         if (hop.link.running.lanes >= hop.link.expected.lanes) {
-            put_bool(history->healthy, healthy_key(PROBLEM_NARROW_LINK, function->id).text, true);
+            put_bool(healthy(history), healthy_key(PROBLEM_NARROW_LINK, function->id).text, true);
         }
     }
 }
 
 void pci_history_add(struct pci_history *history, const struct pci_tree *tree, double seconds)
 {
-    if (history->healthy == NULL) {
-        history->healthy = json_object();
-    }
     history->samples++;
     note_healthy_links(history, tree);
     struct pci_problems problems = pci_judge(tree);
+    if (pci_expect_apply(&history->expectations, tree, &problems, &history->unread)) {
+        put_bool(healthy(history), "expectations read", true);
+    }
     for (size_t i = 0; i < problems.count; i++) {
-        observe(history, &problems.items[i], seconds - history->last_seconds);
+        const struct pci_problem *problem = &problems.items[i];
+        if (problem->ruled_out) {
+            put_bool(healthy(history), healthy_key_of(problem).text, true);
+        } else {
+            observe(history, problem, seconds - history->last_seconds);
+        }
     }
     free(problems.items);
     history->last_seconds = seconds;
+}
+
+void pci_history_add_only(struct pci_history *history, const struct pci_tree *tree)
+{
+    for (unsigned i = 0; i < SAMPLES_TO_CONFIRM; i++) {
+        pci_history_add(history, tree, 0);
+    }
+}
+
+bool pci_history_read_expectations(const struct pci_history *history, struct error *error)
+{
+    return get_bool(healthy(history), "expectations read") ||
+           error_set(error, "%s", history->unread.message);
 }
 
 bool pci_history_in_doubt(const struct pci_history *history)
@@ -120,7 +154,7 @@ bool pci_history_in_doubt(const struct pci_history *history)
 
 static bool was_ever_healthy(const struct pci_history *history, const struct pci_problem *problem)
 {
-    return get_bool(history->healthy, healthy_key(problem->kind, problem->part).text);
+    return get_bool(healthy(history), healthy_key_of(problem).text);
 }
 
 bool pci_history_awaits_load(const struct pci_history *history)
@@ -160,6 +194,5 @@ void pci_history_finish(struct pci_history *history)
         }
     }
     free(history->records);
-    json_decref(history->healthy);
     *history = (struct pci_history){0};
 }

@@ -5,17 +5,19 @@
 #ifndef CHECKS_PCI_HISTORY_H
 #define CHECKS_PCI_HISTORY_H
 
-#include "checks/pci/judge.h"
+#include "checks/pci/expect.h"
+#include "checks/pci/ledger.h"
 
-/* Start from {.step = ..., .speed_only_warns = ...}. */
+/* Start from {.ledger = ..., .expectations = ..., .speed_only_warns = ...}. */
 struct pci_history {
-    struct step *step;
+    struct pci_ledger *ledger;
+    struct record_list expectations;
     bool speed_only_warns;
     uint64_t samples;
     double last_seconds;
     struct pci_record *records;
     size_t count;
-    json_t *healthy; /* the set of link problems that some sample ruled out */
+    struct error unread; /* an expectation that the last sample could not read */
 };
 
 /* `seconds` is when the sample was taken, from any fixed start. */
@@ -24,6 +26,10 @@ void pci_history_add(struct pci_history *history, const struct pci_tree *tree, d
 bool pci_history_in_doubt(const struct pci_history *history);
 /* Whether a link will fail at the end, unless a sample catches it at full speed before then. */
 bool pci_history_awaits_load(const struct pci_history *history);
+/* Takes a saved reading, which no second one can confirm, at its word. */
+void pci_history_add_only(struct pci_history *history, const struct pci_tree *tree);
+/* False, with the reason, if no sample could read all that the profile expects. */
+bool pci_history_read_expectations(const struct pci_history *history, struct error *error);
 /* Reports what still waits, and releases the history. */
 void pci_history_finish(struct pci_history *history);
 

@@ -28,6 +28,37 @@ static const struct finding_type types[] = {
                                "A PCI-X bus that supports a 133 MHz clock runs at 100 MHz",
                                "Boards choose this for buses with several slots or devices. The "
                                "board's manual says which slots reach 133 MHz."},
+    [PROBLEM_NOT_AS_EXPECTED] =
+        {"pci.not_as_expected", SEVERITY_FAIL,
+         "A device runs faster, wider or in another mode than the profile expects",
+         "Check which slot the card is in, and the slot's jumpers and firmware settings; or "
+         "correct the profile."},
+    [PROBLEM_ERROR_CORRECTED] =
+        {"pci.error_corrected", SEVERITY_FAIL,
+         "A PCIe function corrected errors during the run. Only a warning up to "
+         "`max_corrected_errors`",
+         "No data was lost, but the link may be marginal. Reseat the card and any riser or cable, "
+         "and try with link power saving (ASPM) off."},
+    [PROBLEM_ERROR_UNCORRECTED] =
+        {"pci.error_uncorrected", SEVERITY_FAIL,
+         "An uncorrected PCIe error, or a parity or split-completion error, arose during the run. "
+         "Only a warning for the kinds that software can cause",
+         "Reseat the card and any riser or cable, then try another slot: the fault follows the "
+         "card or stays with the board."},
+    [PROBLEM_LINK_RETRAINED] =
+        {"pci.link_retrained", SEVERITY_WARN,
+         "A link on the path to a storage controller retrained or stepped down during the run",
+         "Unless the device does this to save power, reseat the card and any riser or cable, and "
+         "check its cooling."},
+    [PROBLEM_LINK_CHANGED] =
+        {"pci.link_changed", SEVERITY_INFO,
+         "A link stepped up during the run, or one that leads to no storage controller retrained",
+         "Power saving does this, above all on graphics cards."},
+    [PROBLEM_VANISHED] = {"pci.vanished", SEVERITY_FAIL,
+                          "A device left the bus during the run. Only a warning if it was asleep "
+                          "and leads to no storage controller",
+                          "Unless it was removed on purpose, check the card's seating, power and "
+                          "cooling, and look in the kernel log for what came before."},
 };
 
 const struct finding_table pci_findings = {types, COUNT_OF(types)};
@@ -53,8 +84,16 @@ struct pci_problem *pci_problem_add(struct pci_problems *problems, enum pci_prob
 /* Drivers clear the bit when they put a device to sleep. */
 static void judge_bus_master(const struct pci_function *function, struct pci_problems *problems)
 {
-    if (pci_needs_bus_master(function) && function->facts.driver[0] != '\0' &&
-        !function->bus_master && !function->asleep) {
+    if (!pci_needs_bus_master(function) || function->bus_master || function->asleep) {
+        return;
+    }
+    if (function->facts.driver_unknown) {
+        pci_problem_add(problems, PROBLEM_BUS_MASTER_OFF, function,
+                        "bus mastering is off on %s; that is a fault if a driver runs it, which a "
+                        "dump made without -k or -v does not say",
+                        pci_function_name(function).text)
+            ->only_warn = true;
+    } else if (function->facts.driver[0] != '\0') {
         pci_problem_add(problems, PROBLEM_BUS_MASTER_OFF, function,
                         "bus mastering is off on %s, which the %s driver runs; without it the "
                         "controller cannot use DMA",

@@ -13,6 +13,12 @@ enum pci_problem_kind {
     PROBLEM_BUS_MASTER_OFF,
     PROBLEM_SLOT_LIMIT,
     PROBLEM_REDUCED_CLOCK,
+    PROBLEM_NOT_AS_EXPECTED,
+    PROBLEM_ERROR_CORRECTED,
+    PROBLEM_ERROR_UNCORRECTED,
+    PROBLEM_LINK_RETRAINED,
+    PROBLEM_LINK_CHANGED,
+    PROBLEM_VANISHED,
 };
 
 extern const struct finding_table pci_findings;
@@ -21,6 +27,8 @@ struct pci_problem {
     enum pci_problem_kind kind;
     char part[24];
     bool only_warn;
+    bool demanded;       /* it breaks an expectation of the profile, not a general rule */
+    bool ruled_out;      /* no problem, but the proof that a link can do what is demanded */
     bool may_be_idle;    /* power saving can look the same */
     double busy_seconds; /* of the disks behind a link, as in struct pci_facts */
     char message[1024];

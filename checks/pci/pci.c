@@ -1,25 +1,20 @@
 #include <math.h>
+#include <stdlib.h>
 
-#include "checks/check.h"
+#include "checks/pci/config.h"
 #include "checks/pci/describe.h"
+#include "checks/pci/error_watch.h"
 #include "checks/pci/history.h"
+#include "checks/pci/link_watch.h"
+#include "checks/pci/saved.h"
 #include "lib/clock.h"
 #include "lib/os/pci.h"
+#include "lib/os/process.h"
 
 /* Longer than a link takes to retrain. */
 #define SETTLE_SECONDS 0.5
 /* While a link's verdict hangs on seeing it under load, even a short load must not be missed. */
 #define CLOSE_WATCH_SECONDS 1.0
-
-enum slow_verdict {
-    SLOW_FAILS,
-    SLOW_WARNS
-};
-
-struct pci_config {
-    double interval;
-    unsigned on_slow;
-};
 
 static const char *const slow_verdicts[] = {[SLOW_FAILS] = "fail", [SLOW_WARNS] = "warn", NULL};
 
@@ -28,6 +23,19 @@ static const struct option_spec pci_options[] = {
                     .help = "Time between samples, as a watch or in a timed stage"),
     OPTION_CHOICE(struct pci_config, on_slow, "fail", .choices = slow_verdicts,
                   .help = "What a slow or narrow path to a storage controller does"),
+    OPTION_COUNT(struct pci_config, max_corrected_errors, "1000", .unlimited = "none",
+                 .help = "Most corrected PCIe errors of one function that only warn"),
+    OPTION_RECORDS(struct pci_config, expect, "", .record = &pci_expectation_options,
+                   .help = "What chosen devices must run at, in place of the general rules"),
+};
+
+struct session {
+    const struct pci_config *config;
+    bool watching;
+    struct pci_ledger ledger;
+    struct pci_history history;
+    struct pci_error_watch errors;
+    struct pci_link_watch links;
 };
 
 /* Release the tree whatever the outcome. */
@@ -50,27 +58,55 @@ static enum outcome read_tree(struct step *step, struct pci_tree *tree, struct e
 
 static enum outcome pci_probe(struct step *step, struct error *error)
 {
+    const struct pci_config *config = step_config(step);
     struct pci_tree tree;
+    struct pci_problems problems = {0};
+    struct error unread;
     enum outcome outcome = read_tree(step, &tree, error);
+    if (outcome == OUTCOME_DONE && !pci_expect_apply(&config->expect, &tree, &problems, &unread)) {
+        step_not_tested(step, "PCI expectations", "%s", unread.message);
+    }
+    if (outcome == OUTCOME_DONE && step_is_watch(step)) {
+        pci_describe_error_blind_spots(step, &tree);
+    }
+    free(problems.items);
     pci_tree_free(&tree);
     return outcome;
 }
 
-/* With a `dump_name`, the report also gets this sample's table and registers. */
-static enum outcome sample(struct pci_history *history, const char *dump_name, struct error *error)
+static void take_in(struct session *session, const struct pci_tree *tree)
 {
-    struct step *step = history->step;
+    struct step *step = session->ledger.step;
+    pci_history_add(&session->history, tree, step_clock(step));
+    pci_error_watch_add(&session->errors, tree);
+    if (session->watching) {
+        pci_link_watch_add(&session->links, tree);
+        pci_describe_error_blind_spots(step, tree);
+        step_measure_count(step, "corrected_errors", session->errors.corrected);
+        step_measure_count(step, "uncorrected_errors", session->errors.uncorrected);
+        step_measure_count(step, "link_changes", session->links.changes);
+    }
+    step_measure_count(step, "samples", session->history.samples);
+    step_measure_count(step, "functions", tree->count);
+    step_measure_count(step, "functions_judged", pci_count_judged(tree));
+}
+
+/* With a `dump_name`, the report also gets this sample's tables and registers. */
+static enum outcome sample(struct session *session, const char *dump_name, struct error *error)
+{
+    struct step *step = session->ledger.step;
     struct pci_tree tree;
     enum outcome outcome = read_tree(step, &tree, error);
     if (outcome == OUTCOME_DONE) {
-        pci_history_add(history, &tree, clock_seconds());
-        step_measure_count(step, "samples", history->samples);
-        step_measure_count(step, "functions", tree.count);
-        step_measure_count(step, "functions_judged", pci_count_judged(&tree));
+        take_in(session, &tree);
+        pci_ledger_save(&session->ledger);
         if (dump_name != NULL) {
-            pci_describe_tree(step, &tree, dump_name);
+            pci_describe_tree(step, &tree, false);
+            pci_expect_describe(step, &session->config->expect, &tree);
+            pci_error_watch_describe(&session->errors);
+            pci_keep_registers(step, &tree, dump_name);
         }
-    } else if (history->samples > 0) {
+    } else if (session->history.samples > 0) {
         /* It was there at the start, so an optional step must not be skipped now. */
         outcome = OUTCOME_INCOMPLETE;
     }
@@ -79,56 +115,79 @@ static enum outcome sample(struct pci_history *history, const char *dump_name, s
 }
 
 /* A sample, and a second one if the first shows something new. */
-static enum outcome look(struct pci_history *history, const char *dump_name, struct error *error)
+static enum outcome look(struct session *session, const char *dump_name, struct error *error)
 {
-    enum outcome outcome = sample(history, dump_name, error);
-    if (outcome == OUTCOME_DONE && pci_history_in_doubt(history)) {
+    enum outcome outcome = sample(session, dump_name, error);
+    if (outcome == OUTCOME_DONE && (pci_history_in_doubt(&session->history) ||
+                                    session->errors.in_doubt || session->links.in_doubt)) {
         clock_sleep(SETTLE_SECONDS);
-        outcome = sample(history, NULL, error);
+        outcome = sample(session, NULL, error);
     }
-    step_progress(history->step, "sampling", -1, 0);
+    step_progress(session->ledger.step, "sampling", -1, 0);
     return outcome;
 }
 
 /* False when the watch is over. */
-static bool wait_for_sample(const struct pci_history *history, double interval)
+static bool wait_for_sample(const struct session *session)
 {
-    struct step *step = history->step;
-    if (pci_history_awaits_load(history)) {
+    struct step *step = session->ledger.step;
+    double interval = session->config->interval;
+    if (pci_history_awaits_load(&session->history)) {
         interval = fmin(interval, CLOSE_WATCH_SECONDS);
     }
     return step_sleep(step, fmin(interval, step_time_left(step))) && step_time_left(step) > 0;
 }
 
-static enum outcome watch(struct pci_history *history, double interval, struct error *error)
+static enum outcome watch(struct session *session, struct error *error)
 {
-    step_allow_silence(history->step, interval + 300);
-    while (wait_for_sample(history, interval)) {
-        enum outcome outcome = look(history, NULL, error);
+    step_allow_silence(session->ledger.step, session->config->interval + 300);
+    while (wait_for_sample(session)) {
+        enum outcome outcome = look(session, NULL, error);
         if (outcome != OUTCOME_DONE) {
             return outcome;
         }
     }
-    return look(history, "config-end.dump", error);
+    return look(session, "config-end.dump", error);
 }
 
 static enum outcome pci_run(struct step *step, struct error *error)
 {
     const struct pci_config *config = step_config(step);
-    double start = clock_seconds();
-    struct pci_history history = {.step = step, .speed_only_warns = config->on_slow == SLOW_WARNS};
-    enum outcome outcome = look(&history, "config.dump", error);
-    if (outcome == OUTCOME_DONE && (step_is_watch(step) || step_duration(step) > 0)) {
-        outcome = watch(&history, config->interval, error);
+    struct session session = {
+        .config = config,
+        .watching = step_is_watch(step) || step_duration(step) > 0,
+        .ledger = pci_ledger_open(step, step_last_checkpoint(step), os_boot_id().text),
+        .history = {.ledger = &session.ledger,
+                    .expectations = config->expect,
+                    .speed_only_warns = config->on_slow == SLOW_WARNS},
+        .errors = {.ledger = &session.ledger, .max_corrected = config->max_corrected_errors},
+        .links = {.ledger = &session.ledger},
+    };
+    if (session.watching && session.ledger.restarted) {
+        step_not_tested(step, "PCI errors across the restart",
+                        "a restart clears the counters, so the watch took a new baseline");
     }
-    pci_history_finish(&history);
-    step_measure(step, "seconds", clock_seconds() - start);
+    enum outcome outcome =
+        look(&session, step_resumed(step) ? "config-resumed.dump" : "config.dump", error);
+    if (outcome == OUTCOME_DONE && session.watching) {
+        outcome = watch(&session, error);
+    }
+    if (outcome == OUTCOME_DONE && !pci_history_read_expectations(&session.history, error)) {
+        outcome = OUTCOME_INCOMPLETE;
+    }
+    pci_history_finish(&session.history);
+    pci_ledger_save(&session.ledger);
+    pci_link_watch_free(&session.links);
+    pci_error_watch_free(&session.errors);
+    pci_ledger_close(&session.ledger);
+    step_measure(step, "seconds", step_clock(step));
     return outcome;
 }
 
 const struct check pci_check = {
     .name = "pci",
-    .summary = "Compare the speed of PCI, PCI-X and PCIe paths with what they support",
+    .summary = "Compare the speed of PCI, PCI-X and PCIe paths with what they support, and watch "
+               "for errors",
     .subject = "PCI bus and link speeds",
     .target = TARGET_HOST,
     .watch = true,
@@ -136,4 +195,6 @@ const struct check pci_check = {
     .findings = &pci_findings,
     .probe = pci_probe,
     .run = pci_run,
+    .recognise = pci_recognise,
+    .judge = pci_judge_saved,
 };

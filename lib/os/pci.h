@@ -7,7 +7,7 @@
 /*
  * Gives a connected tree, to be released with pci_tree_free(); it is empty on a machine without
  * PCI. Only reads, but that can wake a sleeping device. Without privileges, functions hold just
- * their header and the link that the system reports.
+ * their header, and the links, bus modes and error counts that the system reports.
  */
 bool os_pci_read(struct pci_tree *tree, struct error *error);
 

@@ -47,6 +47,17 @@ struct phrase pci_address_format(struct pci_address address)
                          address.function);
 }
 
+void pci_facts_set_driver(struct pci_facts *facts, const char *driver)
+{
+    static const char *const stubs[] = {"vfio", "pci-stub", "pci-pf-stub", "pciback", "uio"};
+    for (size_t i = 0; i < COUNT_OF(stubs); i++) {
+        if (strstr(driver, stubs[i]) != NULL) {
+            return;
+        }
+    }
+    TEXT_COPY(facts->driver, driver);
+}
+
 bool pci_is_storage(const struct pci_function *function)
 {
     uint32_t kind = function->class_code >> 8;

@@ -14,7 +14,23 @@ struct pci_address {
     unsigned domain, bus, device, function;
 };
 
-/* The input to decoding. A dump gives only the address and the bytes. */
+#define PCI_COUNTER_LIMIT 64U
+
+enum aer_severity {
+    AER_SEVERITY_CORRECTED,
+    AER_SEVERITY_NON_FATAL,
+    AER_SEVERITY_FATAL,
+};
+
+/* How often the system has handled one kind of AER error since it found the function. */
+struct pci_counter {
+    char name[24]; /* BadTLP */
+    enum aer_severity severity;
+    bool from_below; /* a root port's total of the messages that reached it; it has no name */
+    uint64_t count;
+};
+
+/* The input to decoding. A dump gives only the address, the bytes, and perhaps two names. */
 struct pci_facts {
     struct pci_address address;
     uint8_t config[CONFIG_EXTENDED_SIZE];
@@ -23,12 +39,18 @@ struct pci_facts {
     char name[128];      /* "" when unknown */
     uint32_t class_code; /* the system's, which corrects some devices' own; 0 when unknown */
     char driver[32];     /* "" without one, and for a stub that only reserves the device */
+    bool driver_unknown; /* a dump that names no drivers */
     bool asleep;
     bool is_virtual; /* an SR-IOV function, which shares its physical function's link */
 
     /* What the system tells a user who may not read the capabilities. */
     bool link_reported;
     struct pcie_link reported_capable, reported_running;
+    enum bus_mode reported_bus_mode; /* of its bus; known only for some slots */
+
+    bool counters_read;
+    struct pci_counter counters[PCI_COUNTER_LIMIT]; /* those above zero */
+    size_t counter_count;
 };
 
 enum pcie_role {
@@ -57,7 +79,8 @@ struct pci_function {
     enum pcie_role role;
     struct pcie_link link_capable;
     struct pcie_link link_running; /* unknown while the link trains */
-    unsigned target_generation;    /* the highest speed that software allows; 0 when unknown */
+    bool link_retrained; /* a port latches this when software or an unreliable link forces it */
+    unsigned target_generation; /* the highest speed that software allows; 0 when unknown */
 
     bool is_pcix;
     struct bus_speed bus_capable;       /* on the parallel bus that it sits on */
@@ -71,10 +94,11 @@ struct pci_function {
 bool pci_address_parse(const char *text, struct pci_address *address);
 struct phrase pci_address_format(struct pci_address address);
 
+/* Ignores a stub that only reserves the device for a guest or a program. */
+void pci_facts_set_driver(struct pci_facts *facts, const char *driver);
+
 /* Any bytes are safe. */
 void pci_function_decode(const struct pci_facts *facts, struct pci_function *function);
-/* Whether a header points to capabilities, and so more of the space is worth reading. */
-bool pci_header_has_capabilities(const uint8_t header[CONFIG_HEADER_SIZE]);
 
 /* Mass storage, Fibre Channel and I2O controllers. */
 bool pci_is_storage(const struct pci_function *function);

@@ -14,7 +14,7 @@ static struct pci_hop link_hop(const struct pci_function *function)
 }
 
 /* A conventional clock cannot be read, but one 33 MHz member settles it for the whole bus. */
-static enum bus_mode running_mode(const struct pci_tree *tree, const struct pci_function *bridge)
+enum bus_mode pci_bus_mode_below(const struct pci_tree *tree, const struct pci_function *bridge)
 {
     if (bridge->is_pcix && bridge->secondary_running != BUS_MODE_PCI_33_OR_66) {
         return bridge->secondary_running;
@@ -22,6 +22,9 @@ static enum bus_mode running_mode(const struct pci_tree *tree, const struct pci_
     bool slow = bridge->secondary_capable.mode == BUS_MODE_PCI_33;
     for (const struct pci_function *member = pci_next_child(tree, bridge, NULL); member != NULL;
          member = pci_next_child(tree, bridge, member)) {
+        if (member->facts.reported_bus_mode != BUS_MODE_UNKNOWN) {
+            return member->facts.reported_bus_mode;
+        }
         slow = slow || member->bus_capable.mode == BUS_MODE_PCI_33;
     }
     return slow ? BUS_MODE_PCI_33 : BUS_MODE_PCI_33_OR_66;
@@ -36,14 +39,16 @@ static unsigned common_bits(struct bus_speed a, struct bus_speed b)
 static struct pci_hop bus_hop(const struct pci_tree *tree, const struct pci_function *function)
 {
     const struct pci_function *bridge = function->parent;
+    struct pci_hop hop = {.kind = HOP_UNREADABLE};
+    hop.bus.running.mode = function->facts.reported_bus_mode;
     if (!function->capabilities_read || (bridge != NULL && !bridge->capabilities_read)) {
-        return (struct pci_hop){.kind = HOP_UNREADABLE};
+        return hop;
     }
-    struct pci_hop hop = {.kind = HOP_BUS};
+    hop.kind = HOP_BUS;
     hop.bus.capable = function->bus_capable;
     if (bridge != NULL) {
         unsigned bits = common_bits(function->bus_capable, bridge->secondary_capable);
-        hop.bus.running = (struct bus_speed){running_mode(tree, bridge), bits};
+        hop.bus.running = (struct bus_speed){pci_bus_mode_below(tree, bridge), bits};
         hop.bus.expected = (struct bus_speed){
             MIN_OF(function->bus_capable.mode, bridge->secondary_capable.mode), bits};
     }

@@ -38,6 +38,11 @@ bool pcie_link_is_known(struct pcie_link link)
     return generation_is_known(link.generation) && link.lanes > 0 && link.lanes <= 32;
 }
 
+bool pcie_link_equal(struct pcie_link a, struct pcie_link b)
+{
+    return a.generation == b.generation && a.lanes == b.lanes;
+}
+
 struct pcie_link pcie_link_common(struct pcie_link a, struct pcie_link b)
 {
     if (!pcie_link_is_known(a) || !pcie_link_is_known(b)) {
@@ -83,6 +88,11 @@ bool bus_mode_is_reduced_clock(enum bus_mode running, enum bus_mode capable)
 {
     return modes[running].clock_thirds == 3 && modes[capable].clock_thirds == 4 &&
            modes[running].transfers_per_clock == modes[capable].transfers_per_clock;
+}
+
+unsigned bus_mode_megatransfers(enum bus_mode mode)
+{
+    return 100 * modes[mode].clock_thirds * modes[mode].transfers_per_clock / 3;
 }
 
 double bus_bytes_per_second(struct bus_speed speed)

@@ -10,6 +10,7 @@ struct pcie_link {
 };
 
 bool pcie_link_is_known(struct pcie_link link);
+bool pcie_link_equal(struct pcie_link a, struct pcie_link b);
 /* The lower speed and the lower lane count: what two ends should agree on. */
 struct pcie_link pcie_link_common(struct pcie_link a, struct pcie_link b);
 /* 0 for a rate that no generation has. */
@@ -43,6 +44,8 @@ struct bus_speed {
 
 /* Whether `running` is `capable` with a 100 MHz clock in place of 133 MHz. */
 bool bus_mode_is_reduced_clock(enum bus_mode running, enum bus_mode capable);
+/* The number in its name: 133 for PCI-X 133, 200 for PCI-X 266 on a 100 MHz clock. */
+unsigned bus_mode_megatransfers(enum bus_mode mode);
 /* An unknown width counts as 64 bits and an unknown conventional clock as 66 MHz. */
 double bus_bytes_per_second(struct bus_speed speed);
 const char *bus_mode_name(enum bus_mode mode);          /* PCI-X 133 MHz */

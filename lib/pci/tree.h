@@ -46,6 +46,9 @@ struct pci_hop {
     } bus;
 };
 
+/* The running mode of the parallel bus behind a bridge whose capabilities were read. */
+enum bus_mode pci_bus_mode_below(const struct pci_tree *tree, const struct pci_function *bridge);
+/* An unreadable hop may still have the running bus mode that the system reports. */
 struct pci_hop pci_hop_of(const struct pci_tree *tree, const struct pci_function *function);
 
 /*

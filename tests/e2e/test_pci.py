@@ -1,10 +1,13 @@
 """The pci check, through libpci, on synthetic machines."""
 import itertools
+import shutil
+import subprocess
 
 import pytest
 
 from support.pci_machine import (BRIDGE, DOWNSTREAM, ENDPOINT, GRAPHICS, NETWORK, NVME, ROOT_PORT,
-                                 SAS, UPSTREAM, PciMachine, config)
+                                 SAS, UPSTREAM, PciMachine, config, table, verdicts, with_aer)
+from support.product import BINARY
 
 PCI = {"check": "pci"}
 # The stage only keeps the run going: it samples too rarely to matter, and cannot fail.
@@ -27,7 +30,8 @@ def rows(run):
 def test_a_healthy_path_passes_and_is_shown(qualify, machine):
     machine.card(NVME, (3, 4))
     run = qualify.run(PCI, env=machine.env)
-    assert (run.status, run.findings(), run.not_tested) == (0, [], ""), run
+    assert (run.status, run.findings()) == (0, []), run
+    assert "PCI" not in run.not_tested
     row = rows(run)["  " + CARD]
     assert (row["capable"], row["running"], row["usable"]) == ("8 GT/s x4", "8 GT/s x4",
                                                                "3938 MB/s")
@@ -123,8 +127,72 @@ def test_a_link_that_is_slow_under_load_fails_at_once_and_once_only(qualify, mac
     started.worker("pci")
     machine.card(NVME, (1, 4))
     busy = itertools.count(0, 100_000)
-    started.wait_until(lambda: machine.set_disk_busy(next(busy)) or started.records("finding"))
+    started.wait_until(lambda: machine.set_disk_busy(next(busy))
+                       or "pci.slow_link" in str(started.records("finding")))
     started.process.terminate()
-    (finding,) = started.finish().findings()
+    (finding,) = started.finish().findings(severity="fail")
     assert (finding["code"], finding["severity"]) == ("pci.slow_link", "fail")
     assert "disks were busy" in finding["message"]
+
+
+@pytest.mark.parametrize("root", [True, False])
+@pytest.mark.parametrize("clock, status", [(66, 0), (33, 1)])
+def test_a_hot_plug_slot_tells_the_conventional_clock(qualify, tmp_path, root, clock, status):
+    machine = PciMachine(tmp_path / "root", root)
+    machine.put("0000:00:01.0", config(BRIDGE, secondary=1, pcix=0))
+    machine.put("0000:01:01.0", config(SAS, pcix=0))
+    slot = machine.folder / "sys/bus/pci/slots/3"
+    slot.mkdir(parents=True)
+    (slot / "address").write_text("0000:01:01\n")
+    (slot / "cur_bus_speed").write_text(f"{clock} MHz PCI\n")
+    run = qualify.run({**PCI, "expect": {"class": "sas", "speed": "66 MHz"}}, env=machine.env)
+    assert run.status == status, run
+
+
+def test_an_unreadable_expectation_is_planned_for_and_incomplete(qualify, tmp_path):
+    machine = PciMachine(tmp_path / "root", root=False)
+    add_shared_bus(machine)
+    step = {**PCI, "expect": {"class": "sas", "mode": "pci-x"}}
+    assert "expects PCI-X" in qualify("plan", qualify.profile(step), env=machine.env).stdout
+    run = qualify.run(step, env=machine.env)
+    assert (run.status, run.findings()) == (3, []), run
+
+
+def test_a_resumed_watch_keeps_its_baseline_and_repeats_nothing(qualify, machine):
+    machine.card(NVME, (3, 2))
+    machine.put("0000:00:02.0", config(NETWORK))
+    machine.count(CARD, "correctable", RxErr=7, BadTLP=0)
+    machine.count(CARD, "nonfatal", CmpltTO=1)
+    started = qualify.start({**TIMED, "watch": WATCH["watch"]}, env=machine.env)
+    started.wait_until(lambda: len({record["job"] for record in started.records("progress")}) == 2)
+    started.process.kill()
+    started.finish()
+
+    machine.count(CARD, "correctable", RxErr=7, BadTLP=3)
+    shutil.rmtree(machine.devices / "0000:00:02.0")
+    with subprocess.Popen([BINARY, "resume", started.folder], stdout=subprocess.DEVNULL,
+                          env={**qualify.environment, **machine.env}) as started.process:
+        try:
+            started.wait_until(lambda: str(started.records("finding")).count("pci.vanished") == 2)
+        finally:
+            started.process.terminate()
+    once_for_each_step = ["pci.error_corrected", "pci.narrow_link", "pci.vanished"] * 2
+    findings = started.records("finding")
+    assert sorted(finding["code"] for finding in findings) == sorted(once_for_each_step)
+    assert "corrected BadTLP (3 times)" in str(findings) and "RxErr" not in str(findings)
+
+
+def test_a_watch_reads_error_bits_in_the_extended_space(qualify, machine):
+    machine.card(NVME, (3, 4))
+    space = config(NVME, express=(ENDPOINT, (3, 4), (3, 4)))
+    machine.put(CARD, with_aer(space, corrected=1))
+    started = qualify.start(TIMED, env=machine.env)
+    started.worker("pci")
+    machine.put(CARD, with_aer(space, corrected=1, uncorrected=1 << 18))
+    started.wait_until(lambda: started.records("finding"))
+    started.process.terminate()
+    run = started.finish()
+    assert verdicts(run) == [("fail", "pci.error_uncorrected", CARD)]
+    row = table(run, "PCI errors")[CARD]
+    assert (row["earlier"], row["new"]) == ("RxErr", "MalfTLP")
+    assert "no AER counters" in run.not_tested

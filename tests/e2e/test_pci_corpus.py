@@ -1,10 +1,10 @@
-"""Dumps of real machines, served to the pci check as a substitute sysfs."""
+"""Dumps of real machines, judged as files and served as a substitute sysfs."""
 import csv
 import re
 
 import pytest
 
-from support.pci_machine import PciMachine
+from support.pci_machine import PciMachine, judge, table, verdicts
 from support.product import CORPUS
 
 EXPECTED = CORPUS / "pci/EXPECTED.tsv"
@@ -15,13 +15,19 @@ def squeezed(text):
     return text.replace(" ", "")
 
 
-def check_row(wanted, row):
-    assert squeezed(row["capable"]) == squeezed(wanted["capable"])
-    if wanted["kind"] == "pcie-link":
+def check_row(wanted, rows):
+    row = rows[wanted["device"]]
+    if wanted["kind"] == "pcix-bridge":
+        (row,) = (bus for bus in rows.values() if bus["device"].endswith(wanted["device"]))
+    capable = "unknown" if wanted["kind"] == "absent" else wanted["capable"]
+    assert squeezed(row["capable"]) == squeezed(capable.removeprefix("secondary"))
+    if wanted["running"].endswith(" x0"):
+        assert row["running"] in ("down", "unknown")
+    elif wanted["kind"].startswith("pcie"):
         assert squeezed(row["running"]) == squeezed(wanted["running"])
     elif clock := re.search(r"Freq=(\d+)MHz", wanted["running"]):
         assert row["running"].startswith(f"PCI-X {clock[1]} MHz")
-    elif wanted["upstream"] == "-":
+    elif wanted["kind"] == "absent" or wanted["upstream"] == "-" and "conv" not in wanted["running"]:
         assert row["running"] == "unknown"
     else:
         assert row["running"].startswith("PCI 33")
@@ -34,14 +40,15 @@ def test_a_real_machine_is_decoded_and_does_not_fail(qualify, tmp_path, name):
     run = qualify.run({"check": "pci"}, env=machine.env)
     assert (run.status, run.codes()) == (0, set()), run
 
-    (table,) = [record for record in run.journal if record["type"] == "table"]
-    rows = {row["address"].strip(): row for row in table["rows"]}
+    judged = judge(qualify, (CORPUS / "pci" / name).read_text())
+    assert verdicts(judged) == verdicts(run)
+    assert judged.status == 0 or "lacks the port" in judged.output, judged
+
+    rows = table(judged)
     with EXPECTED.open() as lines:
         functions = [row for row in csv.DictReader(lines, delimiter="\t") if row["file"] == name]
     for wanted in functions:
-        if wanted["kind"] in ("pcie-link", "pcix-device") or (
-                wanted["kind"] == "conventional" and wanted["device"] in rows):
-            check_row(wanted, rows[wanted["device"]])
+        check_row(wanted, rows)
 
     def cards(addresses):
         return {address.split(".")[0] for address in addresses}

@@ -13,7 +13,31 @@ NESTED_PORTS = QemuArguments(
     "-device", "pcie-root-port,id=inner,bus=outer,chassis=4,x-speed=8,x-width=8",
     "-device", "nvme,bus=inner,serial=NESTED")
 
+REPORTS_ERRORS = QemuArguments(
+    "-device", "pcie-root-port,id=aer_port,chassis=5,addr=1b",
+    "-device", "virtio-rng-pci,id=noisy,bus=aer_port,aer=on", modules=["aer_inject"])
+TIMED = {"stages": [{"duration": "1h", "steps": [{"check": "pci", "interval": "500ms"}]}]}
+
 SCENARIOS = """
+    has() { grep -qs "$2" "$1/journal.jsonl"; }
+    # watched NAME CODE COMMAND...: does the command under a watch, and waits for the finding.
+    watched() {
+        local name=$1 code=$2
+        shift 2
+        record "$name" qualify run timed.yaml --out "$name" &
+        wait_until has "$name" '"progress"'
+        "$@"
+        wait_until has "$name" '"code":"'"$code"
+        qualify stop "$name"
+        wait $!
+    }
+    inject_bad_tlp() {
+        bus=$(basename /sys/bus/pci/devices/0000:00:1b.0/pci_bus/*)
+        { printf "\\\\$(printf %o "0x${bus#*:}")"; printf '\\0\\0\\0\\0\\0\\0\\0\\100\\0\\0\\0'
+          head -c 20 /dev/zero; } >/tmp/error
+        cat /tmp/error >/dev/aer_inject
+    }
+
     record degraded qualify run pci.yaml --out degraded
     echo 1 >/sys/bus/pci/devices/0000:00:1a.0/remove
     record healthy qualify run pci.yaml --out healthy
@@ -22,12 +46,20 @@ SCENARIOS = """
     controller=$(readlink -f "/sys/block/$(basename "$(device ATA1)")" | cut -d/ -f5)
     printf '\\003' | dd of="/sys/bus/pci/devices/$controller/config" bs=1 seek=4 conv=notrunc
     record no_dma qualify run pci.yaml --out no_dma
+    printf '\\007' | dd of="/sys/bus/pci/devices/$controller/config" bs=1 seek=4 conv=notrunc
+
+    watched corrected pci.error_corrected inject_bad_tlp
+    watched poisoned pci.error_uncorrected monitor pcie_aer_inject_error noisy POISON_TLP
+    watched fatal pci.error_uncorrected monitor pcie_aer_inject_error noisy MALF_TLP
+    watched unplugged pci.vanished unplug NVME1
 """
 
 
 @pytest.fixture(scope="module")
 def runs(guest):
-    machine = guest(AtaDisk("ATA1"), NvmeDisk("NVME1"), ScsiDisk("SCSI1"), NESTED_PORTS)
+    machine = guest(AtaDisk("ATA1"), NvmeDisk("NVME1"), ScsiDisk("SCSI1"), NESTED_PORTS,
+                    REPORTS_ERRORS)
+    (machine.share / "timed.yaml").write_text(json.dumps(TIMED))
     (machine.share / "pci.yaml").write_text(json.dumps({"stages": [{"steps": [{"check": "pci"}]}]}))
     boot = machine.run(SCENARIOS)
     return lambda name: Run(boot.share / name, boot[name].status, boot[name].output)
@@ -37,7 +69,7 @@ def runs(guest):
 def test_a_plain_guest_passes_with_or_without_access_to_capabilities(runs, name):
     run = runs(name)
     assert (run.status, run.findings()) == (0, []), run
-    assert run.step("pci")["measurements"]["functions_judged"] == 1
+    assert run.step("pci")["measurements"]["functions_judged"] == 2
     assert "root bus" in run.not_tested
 
 
@@ -51,3 +83,21 @@ def test_a_controller_without_bus_mastering_fails(runs):
     run = runs("no_dma")
     assert (run.status, run.codes()) == (1, {"pci.bus_master_off"}), run
     assert "ahci" in run.findings("pci.bus_master_off")[0]["message"]
+
+
+def test_a_corrected_error_warns(runs):
+    (finding,) = runs("corrected").findings()
+    assert (finding["code"], finding["severity"]) == ("pci.error_corrected", "warn")
+    assert "BadTLP" in finding["message"]
+
+
+@pytest.mark.parametrize("name", ["poisoned", "fatal"])
+def test_an_uncorrected_error_fails_and_earlier_ones_do_not_count(runs, name):
+    run = runs(name)
+    assert (run.status, run.codes()) == (1, {"pci.error_uncorrected"}), run
+    assert not run.findings("pci.error_corrected")
+
+
+def test_an_unplugged_drive_has_left_the_bus(runs):
+    run = runs("unplugged")
+    assert (run.status, run.codes()) == (1, {"pci.vanished"}), run

@@ -2,6 +2,8 @@
 import re
 import struct
 
+from support.product import Run
+
 SAS, NVME, NETWORK, GRAPHICS, BRIDGE = 0x010700, 0x010802, 0x020000, 0x030000, 0x060400
 ENDPOINT, ROOT_PORT, UPSTREAM, DOWNSTREAM = 0, 4, 5, 6
 SPEEDS = {1: "2.5", 2: "5.0", 3: "8.0", 4: "16.0"}
@@ -26,6 +28,52 @@ def config(kind, secondary=None, bus_master=True, express=None, pcix=None):
     elif pcix is not None:
         struct.pack_into("<HHI", space, 0x40, 0x07, pcix << 6 | 3, 3 << 16)
     return bytes(space)
+
+
+def patched(space, offset, value, form="<H"):
+    changed = bytearray(space)
+    struct.pack_into(form, changed, offset, value)
+    return bytes(changed)
+
+
+def with_aer(space, corrected=0, uncorrected=0, masked=0):
+    """AER comes second in the extended list."""
+    space = patched(space.ljust(4096, b"\0"), 0x100, 0x140 << 20 | 0x10003, "<I")
+    for offset, value in ((0, 0x10001), (4, uncorrected), (8, masked), (0x10, corrected)):
+        space = patched(space, 0x140 + offset, value, "<I")
+    return space
+
+
+def dump(functions, driver=None):
+    """What `lspci -xxx` prints for {address: registers}; with a driver, `lspci -k -xxx`."""
+    lines = []
+    for address, space in functions.items():
+        lines.append(f"{address} Some controller: Maker Model (rev 01)")
+        lines += [f"\tKernel driver in use: {driver}"] if driver else []
+        lines += [f"{at:02x}: {space[at:at + 16].hex(' ')}" for at in range(0, len(space), 16)]
+        lines.append("")
+    return "\n".join(lines) + "\n"
+
+
+def judge(qualify, text, **options):
+    """`qualify judge` on a dump, with these options of the pci check."""
+    folder = qualify.folder / f"judged{next(qualify.numbers)}"
+    folder.mkdir()
+    (folder / "dump").write_text(text, encoding="utf-8")
+    result = qualify("judge", "--json", folder / "dump",
+                     "--profile", qualify.profile({"check": "pci", **options}))
+    (folder / "report.json").write_text(result.stdout)
+    return Run(folder, result.returncode, result.stdout + result.stderr)
+
+
+def table(run, title="PCI paths"):
+    """Its rows by address."""
+    (found,) = (table for table in run.step("pci")["tables"] if table["title"] == title)
+    return {row["address"].strip(): row for row in found["rows"]}
+
+
+def verdicts(run):
+    return sorted((found["severity"], found["code"], found["part"]) for found in run.findings())
 
 
 def replace(path, data):
@@ -65,6 +113,12 @@ class PciMachine:
         """A card at 0000:01:00.0 that, like its port, supports 8 GT/s x4."""
         self.express("0000:00:01.0", BRIDGE, ROOT_PORT, (3, 4), running, secondary=1)
         self.express("0000:01:00.0", kind, ENDPOINT, (3, 4), running)
+
+    def count(self, address, kind, **counts):
+        """`kind` is correctable, nonfatal or fatal."""
+        lines = [f"{name} {count}\n" for name, count in counts.items()]
+        total = f"TOTAL_ERR {sum(counts.values())}\n"
+        replace(self.devices / address / f"aer_dev_{kind}", ("".join(lines) + total).encode())
 
     def set_disk_busy(self, milliseconds):
         """Of a disk on that card."""

@@ -3,15 +3,18 @@
 #include "tests/unit/support/unit.h"
 
 static struct test_step test;
+static struct pci_ledger ledger;
 static struct pci_history history;
 
 static void begin(void)
 {
     if (test.step != NULL) {
+        pci_ledger_close(&ledger);
         test_step_close(&test);
     }
     test = test_step_open(check_find("pci", &(struct error){0}), NULL, (struct step_setup){0});
-    history = (struct pci_history){.step = test.step};
+    ledger = pci_ledger_open(test.step, NULL, "");
+    history = (struct pci_history){.ledger = &ledger};
 }
 
 /* Samples are a second apart. */

@@ -3,12 +3,9 @@
 #include <errno.h>
 #include <pci/pci.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "lib/os/linux/sysfs.h"
-
-/* The field of a disk's `stat` that counts milliseconds with requests in flight, from 1. */
-#define STAT_BUSY_FIELD 10
+#include "lib/os/linux/pci_reported.h"
+#include "lib/pci/config.h"
 
 /* libpci warns of reads that fail, which their results tell too. */
 static void ignore_warning(char *format, ...)
@@ -32,19 +29,46 @@ static struct pci_access *open_library(void)
     return access;
 }
 
+static bool read_up_to(struct pci_dev *device, struct pci_facts *facts, size_t end)
+{
+    size_t start = facts->config_size;
+    if (!pci_read_block(device, (int)start, facts->config + start, (int)(end - start))) {
+        return false;
+    }
+    facts->config_size = end;
+    return true;
+}
+
+/* All 4 KiB would take a thousand bus cycles a function, so this stops after the AER registers. */
+static void read_error_registers(struct pci_dev *device, struct pci_facts *facts)
+{
+    size_t offset = CONFIG_STANDARD_SIZE;
+    size_t end = 0;
+    uint8_t header[4];
+    for (unsigned hops = 0; offset != 0 && hops < EXTENDED_CAPABILITY_LIMIT; hops++) {
+        if (!pci_read_block(device, (int)offset, header, sizeof header)) {
+            return;
+        }
+        end = MAX_OF(end, offset + AER_SIZE);
+        if ((header[0] | header[1] << 8) == EXTENDED_AER) {
+            /* Whole rows, for the dump. */
+            read_up_to(device, facts, MIN_OF((end + 15) / 16 * 16, CONFIG_EXTENDED_SIZE));
+            return;
+        }
+        offset = config_next_extended(header);
+    }
+}
+
 /* Some old chips hang when undefined registers are read, so only a capability list leads on. */
 static void read_config(struct pci_access *access, struct pci_facts *facts)
 {
     struct pci_address at = facts->address;
     struct pci_dev *device =
         pci_get_dev(access, (int)at.domain, (int)at.bus, (int)at.device, (int)at.function);
-    if (pci_read_block(device, 0, facts->config, CONFIG_HEADER_SIZE)) {
-        facts->config_size = CONFIG_HEADER_SIZE;
-        if (pci_header_has_capabilities(facts->config) &&
-            pci_read_block(device, CONFIG_HEADER_SIZE, facts->config + CONFIG_HEADER_SIZE,
-                           CONFIG_STANDARD_SIZE - CONFIG_HEADER_SIZE)) {
-            facts->config_size = CONFIG_STANDARD_SIZE;
-        }
+    if (read_up_to(device, facts, CONFIG_HEADER_SIZE) && config_has_capabilities(facts) &&
+        read_up_to(device, facts, CONFIG_STANDARD_SIZE) &&
+        config_find_capability(facts, CAPABILITY_EXPRESS) != 0) {
+        read_error_registers(device, facts);
     }
     pci_free_dev(device);
 }
@@ -72,16 +96,9 @@ static void read_identity(struct pci_access *access, const struct sysfs_path *fo
 
 static void read_driver(const struct sysfs_path *folder, struct pci_facts *facts)
 {
-    /* These hold a device for a guest or a program, which may never start it. */
-    static const char *const stubs[] = {"vfio", "pci-stub", "pci-pf-stub", "pciback", "uio"};
     char driver[256];
     sysfs_link_name(sysfs_join(folder, "driver"), driver, sizeof driver);
-    for (size_t i = 0; i < COUNT_OF(stubs); i++) {
-        if (strstr(driver, stubs[i]) != NULL) {
-            return;
-        }
-    }
-    TEXT_COPY(facts->driver, driver);
+    pci_facts_set_driver(facts, driver);
 }
 
 static bool is_asleep(const struct sysfs_path *folder)
@@ -111,47 +128,13 @@ static void read_function(struct pci_access *access, const struct sysfs_path *fo
     read_identity(access, folder, facts);
     read_driver(folder, facts);
     read_config(access, facts);
+    pci_read_counters(folder, facts);
     if (facts->config_size < CONFIG_STANDARD_SIZE &&
         sysfs_exists(sysfs_join(folder, "max_link_speed"))) {
         facts->link_reported = true;
         facts->reported_capable = reported_link(folder, "max");
         facts->reported_running = reported_link(folder, "current");
     }
-}
-
-static double disk_busy_seconds(const struct sysfs_path *disk)
-{
-    char text[512];
-    sysfs_text(sysfs_join(disk, "stat"), text, sizeof text);
-    char *rest = text;
-    double milliseconds = 0;
-    for (int field = 0; field < STAT_BUSY_FIELD; field++) {
-        milliseconds = strtod(rest, &rest);
-    }
-    return milliseconds / 1000;
-}
-
-/* A disk's real path passes through its controller and every bridge above that. */
-static void add_disk_activity(struct pci_tree *tree)
-{
-    struct name_list disks = {0};
-    struct error ignored;
-    if (!directory_list(sysfs_path("/sys/block").text, &disks, &ignored)) {
-        return;
-    }
-    for (size_t i = 0; i < disks.count; i++) {
-        struct sysfs_path disk;
-        if (!sysfs_resolve(sysfs_path("/sys/block/%s", disks.names[i]), &disk)) {
-            continue;
-        }
-        double busy = disk_busy_seconds(&disk);
-        for (size_t j = 0; j < tree->count; j++) {
-            if (strstr(disk.text, phrase_printf("/%s/", tree->functions[j].id).text) != NULL) {
-                tree->functions[j].facts.busy_seconds += busy;
-            }
-        }
-    }
-    name_list_free(&disks);
 }
 
 bool os_pci_read(struct pci_tree *tree, struct error *error)
@@ -178,6 +161,7 @@ bool os_pci_read(struct pci_tree *tree, struct error *error)
     pci_cleanup(access);
     name_list_free(&list);
     pci_tree_connect(tree);
-    add_disk_activity(tree);
+    pci_add_slot_modes(tree);
+    pci_add_disk_activity(tree);
     return true;
 }

@@ -1,0 +1,19 @@
+/* The options of the pci check. */
+#ifndef CHECKS_PCI_CONFIG_H
+#define CHECKS_PCI_CONFIG_H
+
+#include "lib/options.h"
+
+enum slow_verdict {
+    SLOW_FAILS,
+    SLOW_WARNS
+};
+
+struct pci_config {
+    double interval;
+    unsigned on_slow;
+    uint64_t max_corrected_errors;
+    struct record_list expect;
+};
+
+#endif

@@ -1,0 +1,23 @@
+/* Finds the errors that arise after a function was first seen. Those from before are only shown. */
+#ifndef CHECKS_PCI_ERROR_WATCH_H
+#define CHECKS_PCI_ERROR_WATCH_H
+
+#include "checks/pci/judge.h"
+#include "checks/pci/ledger.h"
+
+/* Start from {.ledger = ..., .max_corrected = ...}. */
+struct pci_error_watch {
+    struct pci_ledger *ledger;
+    uint64_t max_corrected;
+    uint64_t corrected, uncorrected; /* the most that a sample showed, over all functions */
+    bool in_doubt;                   /* another sample should follow soon */
+    json_t *unclaimed; /* by port and severity: messages that no device accounted for last time */
+    json_t *rows;      /* by address */
+};
+
+void pci_error_watch_add(struct pci_error_watch *watch, const struct pci_tree *tree);
+/* The table of errors, if there are any. */
+void pci_error_watch_describe(const struct pci_error_watch *watch);
+void pci_error_watch_free(struct pci_error_watch *watch);
+
+#endif

@@ -1,0 +1,151 @@
+#include "checks/pci/expect.h"
+
+#include <stdlib.h>
+
+#include "checks/pci/compare.h"
+
+struct audit {
+    const struct pci_tree *tree;
+    struct pci_problems *problems;
+    json_t *rows;
+    struct error *unread;
+    bool all_read;
+};
+
+/* A link's or bus's speed is one fact for all that share it. */
+static bool is_overridden(const struct audit *audit, const struct pci_problem *problem,
+                          const struct pci_function *function, enum pci_problem_kind kind)
+{
+    const struct pci_function *part = pci_tree_find(audit->tree, problem->part);
+    enum pci_problem_kind rule =
+        problem->kind == PROBLEM_REDUCED_CLOCK ? PROBLEM_SLOW_BUS : problem->kind;
+    return !problem->demanded && rule == kind &&
+           (kind == PROBLEM_BUS_MASTER_OFF ? part == function : part->parent == function->parent);
+}
+
+/* Gives what the general rule said of the cause, to be freed. */
+static char *override_rule(struct audit *audit, const struct pci_function *function,
+                           enum pci_problem_kind kind)
+{
+    struct pci_problems *problems = audit->problems;
+    char *cause = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < problems->count; i++) {
+        const struct pci_problem *problem = &problems->items[i];
+        if (!is_overridden(audit, problem, function, kind)) {
+            problems->items[kept++] = *problem;
+        } else if (cause == NULL && problem->kind == PROBLEM_SLOW_BUS) {
+            cause = text_printf("; %s", problem->message);
+        }
+    }
+    problems->count = kept;
+    return cause != NULL ? cause : must_copy("");
+}
+
+static void add_problem(struct audit *audit, const struct pci_function *function,
+                        const struct comparison *result, const char *cause)
+{
+    enum pci_problem_kind kind =
+        result->standing == STANDING_OTHER ? PROBLEM_NOT_AS_EXPECTED : result->shortfall;
+    struct pci_problem *problem = pci_problem_add(
+        audit->problems, kind, function, "%s runs with %s; the profile expects %s%s",
+        pci_function_name(function).text, result->found.text, result->expected.text, cause);
+    problem->demanded = true;
+    problem->ruled_out = result->standing == STANDING_MATCH;
+    problem->may_be_idle =
+        kind == PROBLEM_SLOW_LINK ||
+        (kind == PROBLEM_NARROW_LINK && pci_storage_within(audit->tree, function) == NULL);
+    problem->busy_seconds = function->facts.busy_seconds;
+    TEXT_COPY(problem->running, result->found.text);
+    TEXT_COPY(problem->expected, result->expected.text);
+}
+
+static void add_row(struct audit *audit, const char *device, const struct comparison *result)
+{
+    static const char *const results[] = {[STANDING_UNREADABLE] = "cannot be read",
+                                          [STANDING_BELOW] = "mismatch",
+                                          [STANDING_MATCH] = "match",
+                                          [STANDING_OTHER] = "mismatch"};
+    json_t *row = append(audit->rows, json_object());
+    put_text(row, "address", device);
+    put_text(row, "expected", result->expected.text);
+    put_text(row, "found", result->found.text);
+    put_text(row, "result", results[result->standing]);
+}
+
+static void audit_aspect(struct audit *audit, const struct pci_function *function,
+                         const struct comparison *result)
+{
+    add_row(audit, function->id, result);
+    if (result->standing == STANDING_UNREADABLE) {
+        if (audit->all_read) {
+            error_format(audit->unread, 0,
+                         "the profile expects %s of %s, but all that can be read is %s",
+                         result->expected.text, function->id, result->found.text);
+        }
+        audit->all_read = false;
+        return;
+    }
+    bool overrides = result->overrides || result->standing == STANDING_BELOW;
+    char *cause = overrides ? override_rule(audit, function, result->shortfall) : must_copy("");
+    add_problem(audit, function, result, cause);
+    free(cause);
+}
+
+static void audit_expectation(struct audit *audit, const struct pci_expectation_text *text)
+{
+    struct pci_expectation wanted;
+    if (!pci_expectation_parse(text, &wanted, audit->unread)) {
+        audit->all_read = false;
+        return;
+    }
+    bool found = false;
+    for (size_t i = 0; i < audit->tree->count; i++) {
+        const struct pci_function *function = &audit->tree->functions[i];
+        if (pci_expectation_covers(&wanted, function) &&
+            (wanted.by_address || !function->is_virtual)) {
+            found = true;
+            struct comparisons all = pci_compare(&wanted, audit->tree, function);
+            for (size_t j = 0; j < all.count; j++) {
+                audit_aspect(audit, function, &all.items[j]);
+            }
+        }
+    }
+    if (!found && audit->all_read) {
+        struct phrase which =
+            phrase_printf("%s %s %s", text->address.text, text->device.text, text->class.text);
+        audit->all_read = error_set(audit->unread, "no PCI device matches the expectation for '%s'",
+                                    text_trim(which.text));
+    }
+}
+
+/* Gives the rows of the table. */
+static json_t *audit_all(struct audit *audit, const struct record_list *expectations)
+{
+    const struct pci_expectation_text *texts = expectations->items;
+    audit->rows = json_array();
+    audit->all_read = true;
+    for (size_t i = 0; i < expectations->count; i++) {
+        audit_expectation(audit, &texts[i]);
+    }
+    return audit->rows;
+}
+
+bool pci_expect_apply(const struct record_list *expectations, const struct pci_tree *tree,
+                      struct pci_problems *problems, struct error *unread)
+{
+    struct audit audit = {.tree = tree, .problems = problems, .unread = unread};
+    json_decref(audit_all(&audit, expectations));
+    return audit.all_read;
+}
+
+void pci_expect_describe(struct step *step, const struct record_list *expectations,
+                         const struct pci_tree *tree)
+{
+    struct pci_problems problems = {0};
+    struct audit audit = {.tree = tree, .problems = &problems, .unread = &(struct error){0}};
+    if (expectations->count > 0) {
+        step_table(step, "PCI expectations", audit_all(&audit, expectations));
+    }
+    free(problems.items);
+}
