@@ -81,6 +81,8 @@ static bool configure(const struct trace_instance *instance)
         (void)set(instance, phrase_printf("options/%s", formats[i]).text, "0");
     }
     (void)set(instance, "options/context-info", "1");
+    /* The kernel log's own clock. The default one runs apart from it, by a second or more. */
+    (void)set(instance, "trace_clock", "perf");
     /* For each processor. The default is 1.4 MB. */
     (void)set(instance, "buffer_size_kb", "128");
     bool any = false;
