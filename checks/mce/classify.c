@@ -11,7 +11,7 @@ struct classifier {
     struct event_sink sink;
     struct reading reading;
     double latest; /* the time of the reading's last line */
-    regex_t *patterns;
+    struct pattern *patterns;
     struct device_log *devices;
 };
 
@@ -33,7 +33,7 @@ struct classifier *classifier_create(const struct target_list *drives, struct ev
     classifier->devices = device_log_create(drives, sink);
     classifier->patterns = must_alloc(log_rule_count, sizeof *classifier->patterns);
     for (size_t i = 0; i < log_rule_count; i++) {
-        pattern_compile(&classifier->patterns[i], log_rules[i].pattern, 0);
+        pattern_create(&classifier->patterns[i], log_rules[i].pattern, 0);
     }
     return classifier;
 }
@@ -85,7 +85,7 @@ struct log_banners classifier_banners(const struct classifier *classifier)
 void classifier_destroy(struct classifier *classifier)
 {
     for (size_t i = 0; i < log_rule_count; i++) {
-        regfree(&classifier->patterns[i]);
+        pattern_free(&classifier->patterns[i]);
     }
     free(classifier->patterns);
     device_log_destroy(classifier->devices);

@@ -11,8 +11,9 @@
 struct device_log {
     struct event_sink sink;
     struct devices devices;
-    regex_t *subjects, *rules;
+    struct pattern *subjects, *rules;
     struct device *latest; /* whom the last line was about */
+    double quiet_from;     /* until then, a line that no rule knows may go with one that it does */
     bool list_is_older;
 };
 
@@ -24,10 +25,10 @@ struct device_log *device_log_create(const struct target_list *drives, struct ev
     log->subjects = must_alloc(subject_rule_count, sizeof *log->subjects);
     log->rules = must_alloc(device_rule_count, sizeof *log->rules);
     for (size_t i = 0; i < subject_rule_count; i++) {
-        pattern_compile(&log->subjects[i], subject_rules[i].pattern, 0);
+        pattern_create(&log->subjects[i], subject_rules[i].pattern, 0);
     }
     for (size_t i = 0; i < device_rule_count; i++) {
-        pattern_compile(&log->rules[i], device_rules[i].pattern, REG_NOSUB);
+        pattern_create(&log->rules[i], device_rules[i].pattern, REG_NOSUB);
     }
     return log;
 }
@@ -109,7 +110,8 @@ static const struct device_rule *find_rule(const struct device_log *log, unsigne
 }
 
 static enum relevance take_line(struct device_log *log, const struct subject_rule *subject,
-                                struct phrase *groups, const struct log_line *line)
+                                const struct device_rule *rule, struct phrase *groups,
+                                const struct log_line *line)
 {
     struct device *previous = log->latest;
     struct device *device = log->latest = find_device(log, subject, groups);
@@ -123,7 +125,6 @@ static enum relevance take_line(struct device_log *log, const struct subject_rul
         close_episode(log, device);
         device->serial = groups[subject->serial];
     }
-    const struct device_rule *rule = find_rule(log, subject->speakers, line->text);
     if (rule != NULL && rule->weight == WEIGHT_ATTACH) {
         attach(log, device);
         return LINE_IRRELEVANT;
@@ -142,9 +143,18 @@ enum relevance device_log_feed(struct device_log *log, const struct log_line *li
 {
     struct phrase groups[MAX_GROUPS];
     for (size_t i = 0; i < subject_rule_count; i++) {
-        if (pattern_matches(&log->subjects[i], line->text, groups)) {
-            return take_line(log, &subject_rules[i], groups, line);
+        const struct subject_rule *subject = &subject_rules[i];
+        if (!pattern_matches(&log->subjects[i], line->text, NULL)) {
+            continue;
         }
+        const struct device_rule *rule = find_rule(log, subject->speakers, line->text);
+        /* A boot has thousands of lines about PCI devices, which teach us no names. */
+        bool is_chatter = rule == NULL && subject->name != 0 && line->seconds > log->quiet_from;
+        if (is_chatter || !pattern_matches(&log->subjects[i], line->text, groups)) {
+            return LINE_IRRELEVANT;
+        }
+        log->quiet_from = rule != NULL ? line->seconds + HANDOVER_SECONDS : log->quiet_from;
+        return take_line(log, subject, rule, groups, line);
     }
     return LINE_IRRELEVANT;
 }
@@ -182,10 +192,10 @@ void device_log_advance(struct device_log *log, double now)
 void device_log_destroy(struct device_log *log)
 {
     for (size_t i = 0; i < subject_rule_count; i++) {
-        regfree(&log->subjects[i]);
+        pattern_free(&log->subjects[i]);
     }
     for (size_t i = 0; i < device_rule_count; i++) {
-        regfree(&log->rules[i]);
+        pattern_free(&log->rules[i]);
     }
     free(log->subjects);
     free(log->rules);

@@ -10,9 +10,19 @@
 #define HEX "([0-9a-f]+)"
 #define DECIMAL "([0-9]+)"
 
-/* `flags` are regcomp()'s. Release it with regfree(). */
-void pattern_compile(regex_t *pattern, const char *expression, int flags);
+/* It is compiled only once a text holds the plain words that a match needs, as few texts do. */
+struct pattern {
+    const char *expression;
+    int flags;
+    char *needles; /* one for each alternative, each with its NUL, and then an empty one */
+    bool compiled;
+    regex_t regex;
+};
+
+/* `expression` is borrowed. `flags` are regcomp()'s. */
+void pattern_create(struct pattern *pattern, const char *expression, int flags);
 /* `groups` is NULL, or has room for MAX_GROUPS. Each is trimmed, and "" if it took no part. */
-bool pattern_matches(const regex_t *pattern, const char *text, struct phrase *groups);
+bool pattern_matches(struct pattern *pattern, const char *text, struct phrase *groups);
+void pattern_free(struct pattern *pattern);
 
 #endif

@@ -27,7 +27,7 @@ static void ignore(void *context, const struct event *event)
 
 struct reader {
     struct classifier *classifier;
-    regex_t kernel_talk;
+    struct pattern kernel_talk;
     uint64_t kernel_lines;
     json_t *errors;
     size_t most_errors;
@@ -37,9 +37,9 @@ static void read_log(const char *text, struct reader *reader, saved_line_visitor
                      struct event_sink sink)
 {
     reader->classifier = classifier_create(&no_drives, sink);
-    pattern_compile(&reader->kernel_talk, KERNEL_TALK, REG_NOSUB);
+    pattern_create(&reader->kernel_talk, KERNEL_TALK, REG_NOSUB);
     saved_lines_visit(text, visit, reader);
-    regfree(&reader->kernel_talk);
+    pattern_free(&reader->kernel_talk);
     classifier_advance(reader->classifier, INFINITY);
 }
 

@@ -146,9 +146,9 @@ static void pass_on(const struct row *row, size_t rule, struct event_sink sink)
 
 void sel_decode(const char *from, const char *end, struct event_sink sink)
 {
-    regex_t patterns[COUNT_OF(rules)];
+    struct pattern patterns[COUNT_OF(rules)];
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        pattern_compile(&patterns[i], rules[i].pattern, REG_ICASE | REG_NOSUB);
+        pattern_create(&patterns[i], rules[i].pattern, REG_ICASE | REG_NOSUB);
     }
     while (*from != '\0' && from != end) {
         struct row row;
@@ -167,15 +167,15 @@ void sel_decode(const char *from, const char *end, struct event_sink sink)
         }
     }
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        regfree(&patterns[i]);
+        pattern_free(&patterns[i]);
     }
 }
 
 bool sel_is_full(const char *info)
 {
-    regex_t full;
-    pattern_compile(&full, "^(Overflow *: true|Free Space *: 0 bytes)", REG_NEWLINE | REG_NOSUB);
+    struct pattern full;
+    pattern_create(&full, "^(Overflow *: true|Free Space *: 0 bytes)", REG_NEWLINE | REG_NOSUB);
     bool is_full = pattern_matches(&full, info, NULL);
-    regfree(&full);
+    pattern_free(&full);
     return is_full;
 }

@@ -1,8 +1,10 @@
 """Machine checks that QEMU injects, as a real kernel reports them."""
+import re
+
 import pytest
 
 from rig import Ending, QemuArguments
-from support.product import Run
+from support.product import ROOT, Run
 
 PROFILE = """
 watch:
@@ -15,7 +17,9 @@ stages:
         threads: 1
 """
 
-QUICK = "extends: quick\n" + PROFILE[PROFILE.index("stages"):]
+QUICK = (ROOT / "profiles/quick.yaml").read_text()
+# Its own mce watch, without the other checks, which are slow under emulation.
+QUICK = PROFILE.replace("  - check: mce\n", re.search(r"  - check: mce.*\n(    .*\n)*", QUICK)[0])
 BMC = QemuArguments("-device", "ipmi-bmc-sim,id=bmc", "-device", "isa-ipmi-kcs,bmc=bmc",
                     modules=["ipmi_si", "ipmi_devintf"])
 BAD_SECTOR = '[inject-error]\nevent = "read_aio"\nerrno = "5"\nsector = "20000"\n'
@@ -57,7 +61,8 @@ INTEL = r"""
     kill_watch() {
         interval_is 1 && echo "was fast"
         kill -KILL "$(watch_pid)"
-        wait_until interval_is 300 && wait_until eval '[ -z "$(ls $instances)" ]' && echo "is restored"
+        wait_until eval '[ -z "$(ls $instances)" ]' && wait_until interval_is 300 &&
+            echo "is restored"
     }
 
     kill_all_and_resume() {
@@ -152,6 +157,8 @@ def test_a_corrected_machine_check_fails_once(intel):
     details = run.findings("mce.corrected")[0]["details"]
     assert (details["cpu"], details["bank"], details["address"]) == (1, 2, "0x12345000")
     assert run.step("mce")["measurements"]["corrected_machine_checks"] == 1
+    (evidence,) = run.folder.glob("evidence/**/kernel-log.txt")
+    assert "mce_record: CPU: 1" in evidence.read_text().partition("Bank 2")[0]
 
 
 def test_a_memory_event_in_the_bmcs_log_fails(intel):
@@ -177,7 +184,10 @@ def test_an_error_in_the_last_second_fails(intel):
 
 
 def test_a_poisoned_page_fails(intel):
-    assert failures(run_of(intel, "poisoned")) == {("memory.ecc_uncorrected", "page 0x13001")}
+    run = run_of(intel, "poisoned")
+    assert failures(run) == {("memory.ecc_uncorrected", "DIMM 0")}  # the guest's only one
+    assert run.step("mce")["measurements"]["uncorrected_ecc_errors"] == 1
+    assert run.findings(severity="fail")[0]["details"]["address"] == "0x13001000"
 
 
 def test_an_uncorrected_machine_check_fails(intel):

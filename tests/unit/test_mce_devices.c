@@ -3,8 +3,9 @@
 
 #include <math.h>
 
-#include "checks/mce/classify.h"
+#include "checks/mce/device_rules.h"
 #include "checks/mce/judge.h"
+#include "checks/mce/rules.h"
 
 #define FAILED(node) "I/O error, dev " node ", sector 8 op 0x0:(READ) flags 0x0\n"
 #define SD "sd 6:0:1:0: [sdb] tag#1 "
@@ -230,12 +231,44 @@ TEST(what_healthy_machines_say_gives_nothing)
                "fail kernel.disk_error SAS1 3;");
 }
 
+static void assert_compiles(const char *expression)
+{
+    regex_t regex;
+    assert_int_equal(regcomp(&regex, expression, REG_EXTENDED), 0);
+    regfree(&regex);
+}
+
+TEST(every_pattern_compiles_and_its_needles_hide_no_match)
+{
+    for (size_t i = 0; i < log_rule_count; i++) {
+        assert_compiles(log_rules[i].pattern);
+    }
+    for (size_t i = 0; i < subject_rule_count; i++) {
+        assert_compiles(subject_rules[i].pattern);
+    }
+    for (size_t i = 0; i < device_rule_count; i++) {
+        assert_compiles(device_rules[i].pattern);
+    }
+    static const char *const matches[][2] = {
+        {"abcd?e", "abce"}, {"ab+c", "abbc"},       {"xa{0,2}y", "xy"}, {"long|(b|c)", "c"},
+        {"a[]|(]b", "a|b"}, {"\\(ab\\)*c", "(abc"}, {"(a\\)b)?c", "c"}, {"first|b.d$", "bcd"},
+    };
+    for (size_t i = 0; i < COUNT_OF(matches); i++) {
+        struct pattern pattern;
+        pattern_create(&pattern, matches[i][0], 0);
+        assert_true(pattern_matches(&pattern, matches[i][1], NULL));
+        assert_false(pattern_matches(&pattern, "z", NULL));
+        pattern_free(&pattern);
+    }
+}
+
 #define WITH_DRIVES(name) cmocka_unit_test_setup_teardown(name, open_classifier, close_classifier)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_DRIVES(every_name_of_a_drive_leads_to_its_serial),
+        cmocka_unit_test(every_pattern_compiles_and_its_needles_hide_no_match),
         WITH_DRIVES(no_serial_is_guessed),
         WITH_DRIVES(a_failed_request_goes_to_its_cause),
         WITH_DRIVES(limits_turn_failures_into_warnings),
