@@ -1,6 +1,7 @@
 """Faulty RAM under a real kernel: two modules of one part number, each on its own NUMA node."""
 import ctypes
 import mmap
+import re
 import struct
 import threading
 
@@ -72,7 +73,7 @@ SCRIPT = rf"""
         wait_until grep -q SIGBUS "$name/journal.jsonl"
     }
     starve() {
-        echo 16M >/sys/fs/cgroup/small/memory.max
+        echo f >/proc/sysrq-trigger
         wait $run
         exit
     }
@@ -95,8 +96,7 @@ SCRIPT = rf"""
     echo 48M >/sys/fs/cgroup/small/memory.max
     record limited confined qualify run memory.yaml --duration 500ms --set memory.size=100% \
         --out limited
-    record starved confined during starved starve memory.yaml --set memory.size=24MiB
-    record events cat /sys/fs/cgroup/small/memory.events
+    record starved during starved starve memory.yaml
 """
 
 
@@ -233,4 +233,5 @@ def test_a_control_groups_limit_is_kept(boot):
 def test_the_out_of_memory_killer_is_not_bad_ram(boot):
     run = run_of(boot, "starved")
     assert (run.status, run.findings()) == (3, []), run
-    assert "oom_kill 1\n" in boot["events"].stdout
+    assert re.findall(r"Out of memory: Killed process \d+ \((.*?)\)", boot.console) == [
+        "qualify-worker"]
