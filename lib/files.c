@@ -101,6 +101,20 @@ char *path_parent(const char *path)
     return parent;
 }
 
+bool path_is_within(const char *path, const char *folder)
+{
+    char *real_path = realpath(path, NULL);
+    char *real_folder = realpath(folder, NULL);
+    char *inner = text_printf("%s/", real_path != NULL ? real_path : path);
+    char *outer = text_printf("%s/", real_folder != NULL ? real_folder : folder);
+    bool is_within = text_starts_with(inner, outer);
+    free(outer);
+    free(inner);
+    free(real_folder);
+    free(real_path);
+    return is_within;
+}
+
 bool file_sync_parent(const char *path, struct error *error)
 {
     char *parent = path_parent(path);
@@ -115,11 +129,12 @@ bool file_sync_parent(const char *path, struct error *error)
     return ok;
 }
 
-bool file_replace(const char *path, const void *bytes, size_t size, struct error *error)
+static bool replace(const char *path, mode_t mode, const void *bytes, size_t size,
+                    struct error *error)
 {
     char *temporary = text_printf("%s.partial", path);
     unlink(temporary);
-    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     bool ok =
         (fd >= 0 && write_all(fd, bytes, size) && fsync(fd) == 0 && rename(temporary, path) == 0) ||
         error_errno(error, errno, "cannot write %s", path);
@@ -131,6 +146,16 @@ bool file_replace(const char *path, const void *bytes, size_t size, struct error
     }
     free(temporary);
     return ok && file_sync_parent(path, error);
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    return replace(path, 0666, bytes, size, error);
+}
+
+bool file_replace_privately(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    return replace(path, 0600, bytes, size, error);
 }
 
 bool directory_create(const char *path, mode_t mode, struct error *error)

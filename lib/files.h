@@ -13,6 +13,8 @@ bool file_read_text(const char *path, size_t limit, struct buffer *text, struct 
 
 /* After a crash, `path` holds its old contents or all of the new ones. */
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *error);
+/* The same, for a file that only its owner may read. */
+bool file_replace_privately(const char *path, const void *bytes, size_t size, struct error *error);
 /* Like mkdir -p. */
 bool directory_create(const char *path, mode_t mode, struct error *error);
 /* Makes the entry of `path` in its folder survive a power cut. */
@@ -38,5 +40,7 @@ bool read_all_at(int fd, void *bytes, size_t size, off_t offset);
 const char *path_name(const char *path);
 /* The folder that holds `path`; the caller frees it. */
 char *path_parent(const char *path) NEVER_NULL;
+/* Whether `path` is `folder` or lies below it. Links are resolved in whichever of them exists. */
+bool path_is_within(const char *path, const char *folder);
 
 #endif

@@ -31,6 +31,16 @@ static const struct flag *find_flag(const struct command *command, const char *n
     return NULL;
 }
 
+/* Any part of a URL may be a secret, which belongs neither in `ps` nor in a usage error. */
+static char *hide_url(char *word)
+{
+    char *mark = strstr(word, "://");
+    if (mark != NULL) {
+        memset(mark + 3, '*', strlen(mark + 3));
+    }
+    return word;
+}
+
 /* Leaves `words` on the last word that it took. */
 static bool take_flag(const struct command *command, char ***words, struct arguments *arguments,
                       struct error *error)
@@ -71,14 +81,16 @@ bool arguments_parse(const struct command *command, char **words, struct argumen
         } else if (text_equal(*words, "--")) {
             flags_end = true;
         } else if ((*words)[1] != '-') {
-            return error_set(error, "unknown flag '%.60s'; flags start with two dashes", *words);
+            return error_set(error, "unknown flag '%.60s'; flags start with two dashes",
+                             hide_url(*words));
         } else if (!take_flag(command, &words, arguments, error)) {
             return false;
         }
+        hide_url(*words);
     }
     if (arguments->operands.count > command->most) {
         return error_set(error, "unexpected '%.200s'; usage: qualify %s %s",
-                         arguments->operands.names[command->most], command->name,
+                         hide_url(arguments->operands.names[command->most]), command->name,
                          command->operands);
     }
     return arguments->operands.count >= command->fewest ||

@@ -37,7 +37,8 @@ struct command {
 /* Ends with NULL. */
 extern const struct command *const all_commands[];
 
-/* `words` follow the command's name, and end with NULL. No flag may be abbreviated. */
+/* `words` follow the command's name, and end with NULL. No flag may be abbreviated. URLs in them
+ * are overwritten. */
 bool arguments_parse(const struct command *command, char **words, struct arguments *arguments,
                      struct error *error);
 void arguments_free(struct arguments *arguments);

@@ -9,6 +9,7 @@
 #include "lib/layout.h"
 #include "lib/version.h"
 #include "qualify/command.h"
+#include "qualify/outbound/courier.h"
 #include "qualify/run/witness.h"
 #include "qualify/worker/channel.h"
 #include "qualify/worker/serve.h"
@@ -118,6 +119,9 @@ int main(int count, char **words)
     }
     if (text_equal(words[1], WORKER_COMMAND)) {
         return worker_serve();
+    }
+    if (text_equal(words[1], COURIER_COMMAND)) {
+        return courier_serve();
     }
     if (text_equal(words[1], WITNESS_COMMAND) && count == 4) {
         return witness_serve(words[2], words[3]);

@@ -3,18 +3,19 @@
 _qualify() {
     local current=${COMP_WORDS[COMP_CWORD]} words='' flags=''
     case $COMP_CWORD:${COMP_WORDS[1]} in
-    1:*) words='run plan list status stop resume report judge keygen sign verify' flags=--version ;;
-    *:run) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --detach --json' ;;
-    *:plan) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --detach --json' ;;
+    1:*) words='run plan list status stop resume report judge keygen sign verify upload' flags=--version ;;
+    *:run) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics --detach --json' ;;
+    *:plan) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics --detach --json' ;;
     *:list) words='hardware checks profiles runs commands' flags='--json' ;;
     *:status) words='' flags='--watch --json' ;;
     *:stop) words='' flags='--json' ;;
-    *:resume) words='' flags='--key --at-boot --detach --json' ;;
+    *:resume) words='' flags='--key --at-boot --detach --json --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics' ;;
     *:report) words='' flags='--format --json' ;;
     *:judge) words='' flags='--profile --json' ;;
     *:keygen) words='' flags='--key --json' ;;
     *:sign) words='' flags='--key --json' ;;
     *:verify) words='' flags='--pubkey --json' ;;
+    *:upload) words='' flags='--upload-token-file --ca-file --send-timeout --json' ;;
     esac
     case $COMP_CWORD:$current in
     *:-*) words="$flags --help" ;;

@@ -1,5 +1,6 @@
 #include "qualify/plan/plan.h"
 
+#include "qualify/outbound/settings.h"
 #include "qualify/run/detach.h"
 #include "reports/signing/keys.h"
 #include "reports/summary.h"
@@ -35,11 +36,16 @@ static int plan_profile(const struct arguments *arguments, struct error *error)
                        ? plan_make(&request, &claims, error)
                        : NULL;
     claims_release(&claims);
+    struct buffer destinations = {0};
+    if (plan != NULL && !arguments_has(arguments, "json")) {
+        settings_describe(request.outbound, &destinations);
+    }
     request_free(&request);
     if (plan == NULL) {
         return EXIT_NOTHING_RAN;
     }
     print_plan(plan, arguments_has(arguments, "json"));
+    print_text(&destinations);
     json_decref(plan);
     return EXIT_PASS;
 }
@@ -53,6 +59,6 @@ const struct command plan_command = {
     .details =
         "It takes the flags of `run`, and prints steps, targets, estimated times, what would be "
         "erased and what cannot be observed. It refuses whatever `run` would refuse.",
-    .flags = {request_flags, (const struct flag[]){DETACH_FLAG, JSON_FLAG, {0}}},
+    .flags = {request_flags, outbound_flags, (const struct flag[]){DETACH_FLAG, JSON_FLAG, {0}}},
     .run = plan_profile,
 };

@@ -10,6 +10,7 @@ extern const struct command run_command;
 extern const struct command sign_command;
 extern const struct command status_command;
 extern const struct command stop_command;
+extern const struct command upload_command;
 extern const struct command verify_command;
 
 // clang-format off
@@ -25,6 +26,7 @@ const struct command *const all_commands[] = {
     &keygen_command,
     &sign_command,
     &verify_command,
+    &upload_command,
     NULL,
 };
 // clang-format on

@@ -37,8 +37,11 @@ static int go_on(struct run *run, const struct journal_reader *reader,
     const struct summary *summary = &run->summary;
     bool at_boot = arguments_has(arguments, "at-boot");
     bool is_signed = folder_is_signed(run->folder);
-    if (at_boot && is_signed && summary->end != NULL) {
+    if (at_boot && is_signed && summary->end != NULL && !outbound_is_owed(summary)) {
         return EXIT_PASS;
+    }
+    if (!outbound_restore(&run->outbound, arguments, summary, run->folder, error)) {
+        return EXIT_NOTHING_RAN;
     }
     bool gives_up = at_boot && count_boots(summary) >= MOST_BOOTS;
     bool stays_stopped = at_boot && was_stopped(summary);
@@ -62,6 +65,7 @@ static int go_on(struct run *run, const struct journal_reader *reader,
     run_prepare(run);
     if (!has_work) {
         console_line(run->console, VERDICT_SKIPPED, "This run has already ended.");
+        outbound_start(&run->outbound, summary, run->folder, run->console);
         return run_finish(run);
     }
     if (!run_resume(run, reader, key, error)) {
@@ -110,7 +114,8 @@ const struct command resume_command = {
     .most = 1,
     .summary = "Go on with a run that was stopped or cut off",
     .details = "RUN is a run folder; the default is the latest. The plan and the consent are the "
-               "journal's own. If the machine rebooted without a stop, the run fails for that.",
-    .flags = {flags},
+               "journal's own. If the machine rebooted without a stop, the run fails for that. It "
+               "reports in as it did before, unless flags change that.",
+    .flags = {flags, outbound_flags},
     .run = resume,
 };

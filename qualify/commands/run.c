@@ -12,6 +12,7 @@ static int start(struct run *run, const struct request *request, bool detach, st
         return EXIT_NOTHING_RAN;
     }
     run_prepare(run);
+    run->outbound.settings = json_incref(request->outbound);
     struct buffer text = {0};
     plan_describe_briefly(plan, &text);
     bool created = run_create(run, request, plan, error);
@@ -48,6 +49,6 @@ const struct command run_command = {
         "is written to unless --destroy names it. Ctrl-C stops the run and still gives a "
         "signed report; a second one stops it at once. With --json, the report goes to "
         "standard output and progress to standard error.",
-    .flags = {request_flags, (const struct flag[]){DETACH_FLAG, JSON_FLAG, {0}}},
+    .flags = {request_flags, outbound_flags, (const struct flag[]){DETACH_FLAG, JSON_FLAG, {0}}},
     .run = run_profile,
 };

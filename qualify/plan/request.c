@@ -10,6 +10,7 @@
 #include "lib/units.h"
 #include "qualify/key.h"
 #include "qualify/manifest/manifest.h"
+#include "qualify/outbound/settings.h"
 #include "qualify/plan/id_list.h"
 #include "qualify/state.h"
 #include "qualify/worker/pool.h"
@@ -109,6 +110,8 @@ static bool read_repeating(const struct arguments *arguments, struct request *re
             add_own_file(request, value + 1);
         } else if (text_equal(flag, "destroy")) {
             name_list_add(&request->destroy, value);
+        } else if (text_ends_with(flag, "-file") || value[0] == '@') {
+            add_own_file(request, value + (value[0] == '@'));
         }
         free(value);
     }
@@ -160,6 +163,7 @@ bool request_read(const struct arguments *arguments, struct request *request, st
     *request = (struct request){
         .destroy_existing_data = arguments_has(arguments, "destroy-existing-data"),
         .notes = json_object(),
+        .outbound = settings_new(),
         .hang_seconds = DEFAULT_HANG_SECONDS,
         .key = arguments_value(arguments, "key"),
     };
@@ -183,7 +187,9 @@ bool request_read(const struct arguments *arguments, struct request *request, st
         add_own_file(request, request->profile.files.names[i]);
     }
     name_run(request);
-    return choose_folder(arguments_value(arguments, "out"), request, error);
+    return choose_folder(arguments_value(arguments, "out"), request, error) &&
+           settings_read(arguments, request->outbound, error) &&
+           settings_read_metrics(arguments, request->folder, request->outbound, error);
 }
 
 void request_free(struct request *request)
@@ -195,6 +201,7 @@ void request_free(struct request *request)
     name_list_free(&request->destroy);
     name_list_free(&request->own_files);
     json_decref(request->notes);
+    json_decref(request->outbound);
     json_decref(request->manifest);
     free(request->folder);
 }

@@ -12,6 +12,7 @@ struct request {
     bool destroy_existing_data;
     json_t *notes;
     json_t *manifest; /* NULL without --manifest */
+    json_t *outbound; /* see outbound/settings.h */
     double hang_seconds;
     uint64_t run;               /* random */
     struct phrase name;         /* in the state directory */

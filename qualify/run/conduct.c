@@ -18,7 +18,7 @@ static void leave_terminal(struct run *run, int parent)
         print_json(started);
     }
     detach_release(parent);
-    run->console = console_open(STDOUT_FILENO);
+    run->outbound.console = run->console = console_open(STDOUT_FILENO);
 }
 
 /* The table follows the findings, so a resume can tell whether a crash cut them short. */
@@ -36,6 +36,7 @@ static void record_manifest(struct run *run)
 int run_conduct(struct run *run, int parent)
 {
     run_settle_in(run);
+    outbound_start(&run->outbound, &run->summary, run->folder, run->console);
     if (parent >= 0) {
         leave_terminal(run, parent);
     }

@@ -69,6 +69,8 @@ int run_finish(struct run *run)
     enum verdict verdict = report_verdict(report);
     json_decref(report);
     console_line(run->console, VERDICT_SKIPPED, "%s", "");
+    outbound_finish(&run->outbound, is_signed ? verdict : MAX_OF(verdict, VERDICT_INCOMPLETE),
+                    is_signed);
     if (!is_signed) {
         console_line(run->console, VERDICT_INCOMPLETE,
                      "Unsigned: %s. Once that is put right, run: qualify resume %s", error.message,

@@ -3,6 +3,7 @@
 #define QUALIFY_RUN_RUN_H
 
 #include "qualify/console/console.h"
+#include "qualify/outbound/outbound.h"
 #include "qualify/plan/claims.h"
 #include "qualify/plan/request.h"
 #include "qualify/worker/pool.h"
@@ -33,6 +34,7 @@ struct run {
     struct secret_key key;
     bool json; /* standard output is for the report alone */
     struct console *console;
+    struct outbound outbound;
 
     struct journal journal;
     struct summary summary;

@@ -143,6 +143,7 @@ static void close_if_open(int fd)
 void run_free(struct run *run)
 {
     witness_dismiss(run->witness);
+    outbound_free(&run->outbound);
     journal_close(&run->journal);
     close_if_open(run->reserve);
     close_if_open(run->lock);

@@ -56,6 +56,7 @@ static void turn(struct run *run)
     if (run->sync_is_due || now - run->synced_at >= SYNC_SECONDS) {
         run_sync(run);
     }
+    outbound_turn(&run->outbound);
     if (now - run->shown_at >= FRAME_SECONDS) {
         run->shown_at = now;
         struct screen screen = console_screen(run->console);

@@ -1,0 +1,93 @@
+#include "qualify/outbound/upload.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/layout.h"
+#include "qualify/outbound/settings.h"
+#include "qualify/state.h"
+#include "reports/folder.h"
+
+/* The lock is held only while packing, so a slow server keeps nobody from the run. */
+static int pack_run(const char *given, struct phrase *name, struct error *error)
+{
+    char *folder = state_find_run(given, error);
+    int lock = folder != NULL ? folder_lock(folder, error) : -1;
+    struct summary summary = {0};
+    bool ok = lock >= 0 &&
+              (folder_is_signed(folder) ||
+               error_set(error,
+                         "%s is not signed; `qualify resume` finishes it, and `qualify "
+                         "sign` signs it as it is",
+                         folder)) &&
+              summary_load(folder, &summary, NULL, error);
+    *name = upload_name(summary.start);
+    int archive = ok ? upload_pack(folder, name->text, error) : -1;
+    if (lock >= 0) {
+        close(lock);
+    }
+    summary_free(&summary);
+    free(folder);
+    return archive;
+}
+
+static int send_run(const json_t *settings, const char *name, int archive, bool json)
+{
+    const char *origin = get_text(json_object_get(settings, "upload"), "origin");
+    struct http_failure failure = {0};
+    (void)signal(SIGPIPE, SIG_IGN);
+    bool done = upload_send(settings, name, archive, &failure);
+    if (!done) {
+        print_notice("qualify: the upload to %s failed: %s", origin, failure.error.message);
+    }
+    if (json) {
+        json_t *result = json_object();
+        put_bool(result, "done", done);
+        put_format(result, "file", "%s.tar.gz", name);
+        put_text(result, "server", origin);
+        if (!done) {
+            put_text(result, "error", failure.error.message);
+        }
+        print_json(result);
+    } else if (done) {
+        struct buffer text = {0};
+        layout_line(&text, "Uploaded %s.tar.gz to %s.", name, origin);
+        print_text(&text);
+    }
+    return done ? EXIT_PASS : EXIT_INCOMPLETE;
+}
+
+static int upload(const struct arguments *arguments, struct error *error)
+{
+    const char *run = arguments->operands.names[0];
+    json_t *settings = settings_new();
+    struct phrase name;
+    bool ok =
+        (strstr(run, "://") == NULL || error_set(error, "the run comes first, then the URL")) &&
+        settings_set_url(settings, "upload", arguments->operands.names[1], error) &&
+        settings_read(arguments, settings, error);
+    int archive = ok ? pack_run(run, &name, error) : -1;
+    int status = EXIT_NOTHING_RAN;
+    if (archive >= 0) {
+        status = send_run(settings, name.text, archive, arguments_has(arguments, "json"));
+        close(archive);
+    }
+    json_decref(settings);
+    return status;
+}
+
+const struct command upload_command = {
+    .name = "upload",
+    .operands = "RUN URL",
+    .fewest = 2,
+    .most = 2,
+    .summary = "Send a signed run to a server",
+    .details =
+        "It is PUT as one .tar.gz. A URL that ends in / gets the file's name, and @FILE reads "
+        "the URL from a file. The exit status is 0 if the server took it and 3 if not, "
+        "whatever the verdict inside.",
+    .flags = {(const struct flag[]){UPLOAD_FLAGS, JSON_FLAG, {0}}},
+    .run = upload,
+};

@@ -1,0 +1,50 @@
+/* Sends one body over HTTP or HTTPS. It blocks, so a supervisor leaves it to a courier. */
+#ifndef QUALIFY_OUTBOUND_HTTP_H
+#define QUALIFY_OUTBOUND_HTTP_H
+
+#include <sys/types.h>
+
+#include "qualify/outbound/address.h"
+
+#define HTTP_ATTEMPTS 4U
+
+struct http_request {
+    const char *url;
+    const char *token, *certificates; /* "" for none */
+    const char *json;                 /* to POST; NULL to PUT the archive */
+    int archive;
+    off_t archive_size;
+    unsigned most_attempts;
+    double seconds; /* for all of them, and the waits between */
+};
+
+/* How a request ended. */
+struct http_failure {
+    struct error error; /* it holds no secret, and no text of the server's */
+    bool may_pass;      /* a later try could succeed */
+    double retry_after; /* the seconds that the server asked for, or 0 */
+};
+
+/* True once the server has answered 2xx. */
+bool http_send(const struct http_request *request, struct http_failure *failure);
+
+/* ---- exchange.c ---- */
+
+struct exchange {
+    struct libcurl library;
+    const struct http_request *request;
+    struct address address; /* of the request's own URL */
+    double deadline;        /* by clock_seconds() */
+};
+
+struct http_answer {
+    long status;
+    double retry_after;
+    char *location; /* NULL without one; the caller frees it */
+};
+
+/* One request to `url`, and no redirect. False if no answer came. */
+bool exchange_once(const struct exchange *exchange, const char *url, struct http_answer *answer,
+                   struct http_failure *failure);
+
+#endif

@@ -1,0 +1,110 @@
+#include "qualify/outbound/notification.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <string.h>
+
+#include "lib/clock.h"
+#include "lib/units.h"
+#include "qualify/run_status.h"
+#include "reports/report.h"
+
+#define NOTIFICATION_FORMAT 1
+
+/* Their number has no bound, so only the first failure is spelled out. */
+static void condense_findings(json_t *message)
+{
+    uint64_t counts[SEVERITY_FAIL + 1] = {0};
+    const json_t *findings = json_object_get(message, "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
+        enum severity severity = severity_from_name(get_text(finding, "severity"));
+        if (severity == SEVERITY_FAIL && counts[severity] == 0) {
+            put(message, "finding", json_incref(finding));
+        }
+        counts[severity] += MAX_OF(1, get_count(finding, "count"));
+    }
+    put_count(message, "failures", counts[SEVERITY_FAIL]);
+    put_count(message, "warnings", counts[SEVERITY_WARN]);
+    json_object_del(message, "findings");
+}
+
+static void keep_running_steps(json_t *message)
+{
+    json_t *steps = json_object_get(message, "steps");
+    for (size_t i = json_array_size(steps); i-- > 0;) {
+        if (!text_equal(get_text(json_array_get(steps, i), "state"), "running")) {
+            json_array_remove(steps, i);
+        }
+    }
+}
+
+/* Chat services read markup and mentions in `text`, and a drive chooses its own serial. */
+static void add_inert(struct buffer *text, const char *name)
+{
+    for (size_t i = 0; name[i] != '\0' && i < 100; i++) {
+        char letter = name[i];
+        bool plain = (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') ||
+                     (letter >= 'A' && letter <= 'Z') || strchr(" ._-/", letter) != NULL;
+        buffer_add(text, plain ? &letter : "?", 1);
+    }
+}
+
+static void add_sentence(json_t *message, const struct occasion *occasion)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "qualify ");
+    add_inert(&text, get_text(message, "profile"));
+    buffer_printf(&text, " on ");
+    add_inert(&text, get_text(message, "host"));
+    buffer_printf(&text, "%s: ", get_bool(message, "simulated") ? " (simulated)" : "");
+    struct phrase left = format_duration(get_real(message, "seconds_left"));
+    if (text_equal(occasion->event, "end")) {
+        buffer_printf(&text, "%s after %s", verdict_label(occasion->verdict),
+                      format_duration(get_real(message, "seconds")).text);
+    } else if (occasion->finding != NULL) {
+        buffer_printf(&text, "FAIL ");
+        add_inert(&text, get_text(occasion->finding, "code"));
+        buffer_printf(&text, " on ");
+        add_inert(&text, get_text(occasion->finding, "part"));
+    } else if (text_equal(occasion->event, "start")) {
+        buffer_printf(&text, "%s, about %s to go",
+                      get_bool(message, "resumed") ? "resumed" : "started", left.text);
+    } else {
+        buffer_printf(&text, "running%s, about %s to go",
+                      get_count(message, "failures") > 0 ? " and already failed" : "", left.text);
+    }
+    put_text(message, "text", buffer_text(&text));
+    buffer_free(&text);
+}
+
+json_t *notification_new(const struct summary *summary, const char *folder,
+                         const struct occasion *occasion)
+{
+    bool is_end = text_equal(occasion->event, "end");
+    json_t *message = json_object();
+    uint64_t id = 0;
+    randombytes_buf(&id, sizeof id);
+    put_count(message, "format", NOTIFICATION_FORMAT);
+    put_text(message, "event", occasion->event);
+    put_format(message, "id", "%016" PRIx64, id);
+    put_text(message, "time", clock_format_utc(time(NULL)).text);
+    json_t *status = run_status(summary, folder, !is_end);
+    json_object_update_missing(message, status);
+    json_decref(status);
+    condense_findings(message);
+    keep_running_steps(message);
+    put(message, "notes", json_deep_copy(json_object_get(summary->start, "notes")));
+    put_bool(message, "resumed", summary->supervisor != summary->start);
+    put_bool(message, "simulated",
+             get_bool(summary->start, "simulated") || get_bool(summary->supervisor, "simulated"));
+    put_real(message, "heartbeat_seconds", occasion->heartbeat_seconds);
+    if (occasion->finding != NULL) {
+        put(message, "finding", report_finding(summary, occasion->finding));
+    }
+    if (is_end) {
+        put_text(message, "verdict", verdict_name(occasion->verdict));
+    }
+    add_sentence(message, occasion);
+    return message;
+}
