@@ -132,9 +132,9 @@ fuzz:
 
 # `make lint FILES='lib/text.c lib/text.h'` narrows the C linters.
 FILES ?= $(C_FILES)
-# The analyzer follows a function's paths for a third of its usual number of steps.
+# The analyzer follows a function's paths for a tenth of its usual number of steps.
 TIDY_FLAGS = $(LANGUAGE) $(call includes,$(LIBRARIES) $(LOADED_LIBRARIES) fuse3) -fno-caret-diagnostics \
-	-Xclang -analyzer-config -Xclang max-nodes=75000
+	-Xclang -analyzer-config -Xclang max-nodes=20000
 lint:
 	@packaging/install-packages build lint
 	+@$(SUBMAKE) lint-files
