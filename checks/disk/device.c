@@ -8,12 +8,14 @@
 #include "checks/disk/stall.h"
 #include "lib/clock.h"
 #include "lib/os/async_io.h"
+#include "lib/os/memory.h"
 
 #define LONGEST_TICK_SECONDS 0.1
 #define TICKS_PER_LIMIT 20
 #define DRAIN_SECONDS 2.0
 /* For requests in flight and a flush to end, so that a stopped step can store its position. */
 #define STOP_SECONDS 1.5
+#define HUGE_PAGE (2 * MIB)
 #define TENDING_INTERVAL 0.1
 /* A hard disk reorders random requests freely, and holding them back would cost its rate. */
 #define RANDOM_REACH 16U
@@ -53,12 +55,23 @@ static bool fits(const struct disk_config *config, const struct target *disk, st
     return disk->size_bytes >= sector || error_set(error, "%s holds no whole sector", disk->path);
 }
 
+/* On huge pages, a block is quick to pin, and reaches the controller as one request. */
+static size_t buffer_bytes(const struct disk_config *config)
+{
+    uint64_t bytes = (disk_queue_depth(config) + 1) * disk_block_size(config);
+    return (size_t)(bytes / HUGE_PAGE + 1) * HUGE_PAGE;
+}
+
 struct device *device_open(struct step *step, const struct open_disk *disk, struct error *error)
 {
     const struct disk_config *config = step_config(step);
-    struct io_queue *queue =
-        fits(config, &disk->now, error) ? open_queue(config, disk->fd, error) : NULL;
+    char *buffers =
+        fits(config, &disk->now, error) ? os_memory_map(buffer_bytes(config), error) : NULL;
+    struct io_queue *queue = buffers != NULL ? open_queue(config, disk->fd, error) : NULL;
     if (queue == NULL) {
+        if (buffers != NULL) {
+            os_memory_unmap(buffers, buffer_bytes(config));
+        }
         close(disk->fd);
         return NULL;
     }
@@ -74,9 +87,9 @@ struct device *device_open(struct step *step, const struct open_disk *disk, stru
     device->queue = queue;
     device->slots = must_alloc(device->depth, sizeof *device->slots);
     for (size_t i = 0; i < device->depth; i++) {
-        device->slots[i].buffer = must_alloc_aligned(device->block);
+        device->slots[i].buffer = buffers + i * device->block;
     }
-    device->spare.buffer = must_alloc_aligned(device->block);
+    device->spare.buffer = buffers + device->depth * device->block;
     fault_log_open(&device->faults, step, device->sector);
     traffic_open(&device->reads, "read", device->size, device->block);
     traffic_open(&device->writes, "write", device->size, device->block);
@@ -185,10 +198,7 @@ void device_close(struct device *device)
         return;
     }
     close(device->disk.fd);
-    for (size_t i = 0; i < device->depth; i++) {
-        free(device->slots[i].buffer);
-    }
-    free(device->spare.buffer);
+    os_memory_unmap(device->slots[0].buffer, buffer_bytes(device->config));
     free(device->slots);
     free(device);
 }

@@ -14,6 +14,9 @@ typedef uint64_t lanes __attribute__((vector_size(LANES * sizeof(uint64_t))));
 #define KERNEL_INLINE KERNEL_TARGET __attribute__((always_inline)) static inline
 #define UNROLLED _Pragma("GCC unroll 64")
 
+#define LINE_BYTES 64U
+#define PREFETCH_DISTANCE (4 * STAMP_UNIT)
+
 struct generator {
     uint64_t header[HEADER_WORDS];
     lanes first, second, first_stride, second_stride;
@@ -55,11 +58,23 @@ KERNEL_INLINE lanes generate(struct generator *generator)
     return words;
 }
 
+/* A device has just written or read the buffer, so it is not in this core's cache. */
+KERNEL_INLINE void prefetch_ahead(const char *unit, size_t bytes_left)
+{
+    if (bytes_left > PREFETCH_DISTANCE) {
+        UNROLLED
+        for (size_t at = 0; at < STAMP_UNIT; at += LINE_BYTES) {
+            __builtin_prefetch(unit + PREFETCH_DISTANCE + at);
+        }
+    }
+}
+
 KERNEL_TARGET static void fill(void *data, size_t size, struct stamp first)
 {
     uint64_t seed = stream_seed(first);
     for (size_t at = 0; at < size; at += STAMP_UNIT, first.address += STAMP_UNIT) {
         char *unit = (char *)data + at;
+        prefetch_ahead(unit, size - at);
         struct generator generator = generator_for(first, seed);
         UNROLLED
         for (size_t word = 0; word < HEADER_WORDS; word++) {
@@ -100,6 +115,7 @@ KERNEL_TARGET static size_t find_mismatch(const void *data, size_t size, struct 
 {
     uint64_t seed = stream_seed(first);
     for (size_t at = 0; at < size; at += STAMP_UNIT, first.address += STAMP_UNIT) {
+        prefetch_ahead((const char *)data + at, size - at);
         if (!is_right((const char *)data + at, generator_for(first, seed))) {
             return at;
         }
