@@ -12,10 +12,11 @@ stages:
 """
 
 SCENARIOS = """
-    is_working() { [ "$(grep -c '"progress"' pulled/journal.jsonl)" -ge 2 ] &&
-        [ "$(grep '"progress"' pulled/journal.jsonl | grep -o '"job": *[0-9]*' | sort -u |
-             wc -l)" = 2 ]; }
+    is_working() { [ "$(grep -c '"gate.ends_written"' pulled/journal.jsonl)" = 2 ]; }
     pull_both() {
+        for disk in SCSI1 NVME1; do
+            monitor block_set_io_throttle "drive-$disk" 8000000 0 0 0 0 0
+        done
         qualify run long.yaml --destroy SCSI1 --destroy NVME1 --out pulled &
         wait_until is_working 2>/dev/null
         unplug SCSI1

@@ -19,7 +19,7 @@ PROFILES = {
         stages:
           - {name: triage, remove: yes}
           - {name: sample, remove: yes}
-          - {name: random I/O, duration: none, steps: [{check: disk, requests: 50}]}
+          - {name: random I/O, duration: none, steps: [{check: disk, block_size: 256KiB}]}
           - {name: sustained writes, remove: yes}
           - {name: self-test, remove: yes}
           - {name: final counters, remove: yes}
@@ -37,9 +37,9 @@ PROFILES = {
 FIRST_BOOT = f"""
     record shelf qualify run shelf.yaml --destroy @shelf.txt --set disk.max_latency=none --out shelf
     record controller qualify run controller.yaml {DISKS.format("SHARED")} --out controller \\
-        --set disk.block_size=16KiB --set disk.max_latency=none
+        --set disk.block_size=64KiB --set disk.max_latency=none
     record stalls qualify run stalls.yaml {DISKS.format("FROZEN")} --out stalls \\
-        --set disk.block_size=16KiB
+        --set disk.block_size=64KiB
 
     device RESUMED >old-name
     qualify run once.yaml --destroy RESUMED --out cut &
