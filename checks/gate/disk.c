@@ -8,6 +8,7 @@
 
 #define WRITES_BEGUN "gate.writes_begun"
 #define ENDS_WRITTEN "gate.ends_written"
+#define RELEASE_SECONDS 30.0
 
 static bool is_nameless(const struct target *disk)
 {
@@ -121,6 +122,22 @@ static enum outcome check_contents(struct step *step, struct open_disk *disk, st
     return OUTCOME_DONE;
 }
 
+/* A killed worker's claim on its disk lasts until the requests that it left behind have ended. */
+static void await_earlier_worker(struct step *step, const struct target *disk)
+{
+    struct target seen = *disk;
+    struct error error;
+    bool waiting = os_disk_find_user(&seen, &error) && seen.in_use[0] == '\0';
+    for (double end = step_clock(step) + RELEASE_SECONDS; waiting && step_clock(step) < end;) {
+        bool direct = false;
+        int fd = os_disk_open(disk->path, DISK_READ_EXCLUSIVE, &direct, &error);
+        if (fd >= 0) {
+            close(fd);
+        }
+        waiting = fd < 0 && error.code == EBUSY && step_sleep(step, 0.1);
+    }
+}
+
 /* Every rule, with the disk left open by `access`. */
 static enum outcome admit(struct step *step, enum disk_access access, struct open_disk *disk,
                           struct error *error)
@@ -144,6 +161,9 @@ static enum outcome admit(struct step *step, enum disk_access access, struct ope
     }
     if (!unique) {
         return step_ends(OUTCOME_REFUSED, error, "another disk gives the same identity");
+    }
+    if (step_resumed(step)) {
+        await_earlier_worker(step, &disk->now);
     }
     if (!disk_inspect(&disk->now, error)) {
         error_prefix(error, "cannot tell whether it is in use");

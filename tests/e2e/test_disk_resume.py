@@ -60,6 +60,18 @@ def test_it_goes_on_at_its_offset_and_still_verifies_what_came_before(qualify):
     assert values["covered_bytes"] == SIZE
 
 
+def test_it_waits_for_the_writes_that_a_killed_worker_left_in_flight(qualify):
+    with faulty_loop("8M", "stall:at=3M,time=3s,on=write") as device:
+        started = qualify.start(step(passes=1), "--destroy", device)
+        started.wait_until(lambda: any(record["key"] == "gate.ends_written"
+                                       for record in started.records("remember")))
+        time.sleep(0.3)
+        started.process.kill()
+        started.process.wait()
+        run = resume(qualify, started)
+    assert run.report["verdict"] == "pass", run
+
+
 def test_faults_are_neither_repeated_nor_renamed(qualify):
     faults = "speed:rate=12M,on=read", "write_error:at=20M", "flip:at=3M,bit=0"
     with faulty_loop(SIZE, *faults) as device:
