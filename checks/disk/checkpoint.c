@@ -9,16 +9,19 @@
 #define INTERVAL_SHARE 0.125
 #define SHORTEST_INTERVAL 0.5
 #define LONGEST_INTERVAL 600.0
+/* The disk is idle while the journal is synced, so a slow journal gets fewer of them. */
+#define COST_FACTOR 10.0
 /* The zones are bulky: after the first hour they are stored hourly. */
 #define ZONES_INTERVAL 3600.0
 #define SAMPLES 256U
 #define SAMPLE_BYTES (4 * KIB)
 
 static void schedule(const struct device *device, struct checkpoints *checkpoints,
-                     const struct position *position)
+                     const struct position *position, double cost)
 {
     double now = step_clock(device->step);
-    checkpoints->due = now + fmax(SHORTEST_INTERVAL, fmin(now * INTERVAL_SHARE, LONGEST_INTERVAL));
+    double interval = fmax(now * INTERVAL_SHARE, cost * COST_FACTOR);
+    checkpoints->due = now + fmax(SHORTEST_INTERVAL, fmin(interval, LONGEST_INTERVAL));
     checkpoints->promises_data = position->written > 0;
     checkpoints->pass = device->pass;
 }
@@ -72,7 +75,7 @@ void checkpoint_restore(struct device *device, struct checkpoints *checkpoints,
         fault_log_restore_counts(&device->faults, saved);
         carry_zones(device, false);
     }
-    schedule(device, checkpoints, position);
+    schedule(device, checkpoints, position, 0);
 }
 
 void checkpoint_save(struct device *device, struct checkpoints *checkpoints,
@@ -103,7 +106,7 @@ void checkpoint_save(struct device *device, struct checkpoints *checkpoints,
         device->state = DEVICE_OUR_ERROR;
         error_format(&device->error, 0, "the journal cannot be written");
     }
-    schedule(device, checkpoints, position);
+    schedule(device, checkpoints, position, step_clock(device->step) - now);
 }
 
 /*

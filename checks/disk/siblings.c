@@ -47,6 +47,23 @@ static double usual_rate(const json_t *results, const json_t *disk, const char *
     return median;
 }
 
+/* Disks that began their work at different times had different shares of the machine. */
+static double stagger_of(const json_t *results)
+{
+    double first = NAN;
+    double last = NAN;
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *disk = json_array_get(results, i);
+        if (get_bool(disk, "current") && !get_bool(disk, "one_at_a_time") &&
+            result_is_comparable(disk)) {
+            double began = get_real(disk, "end_seconds") - result_measurement(disk, "seconds");
+            first = fmin(first, began);
+            last = fmax(last, began);
+        }
+    }
+    return fmax(0, last - first);
+}
+
 static bool was_flagged(const json_t *results, const json_t *disk)
 {
     for (size_t i = 0; i < json_array_size(results); i++) {
@@ -71,7 +88,7 @@ static bool flag_if_slow(struct step *step, const json_t *results, const json_t 
     double rate = result_measurement(disk, direction.rate);
     double bytes = result_measurement(disk, direction.bytes);
     if (rate <= 0 || rate >= usual * SLOW_SHARE ||
-        bytes / rate - bytes / usual < LEAST_SECONDS_LOST) {
+        bytes / rate - bytes / usual < LEAST_SECONDS_LOST + stagger_of(results)) {
         return false;
     }
     json_t *details = json_object();

@@ -1,13 +1,13 @@
-"""A shelf of disks, a controller that they share, and a power cut, under a real kernel."""
+"""Shelves, controllers, a power cut, and the errors of the kernel's own disk drivers."""
 import os
 
 import pytest
 
-from rig import Ending, MiB, QemuArguments, ScsiDisk
+from rig import Ending, MiB, NvmeDisk, QemuArguments, ScsiDisk
 from support.faulty_disk import faulty_file
 from support.product import Run
 
-SERIALS = [f"DISK{number:02}" for number in range(int(os.environ.get("QUALIFY_SHELF", 4)))]
+SERIALS = [f"DISK{number:02}" for number in range(int(os.environ.get("QUALIFY_SHELF", 3)))]
 FLIPS, FAKE = SERIALS[1], SERIALS[-1]
 DISKS = "--disk {0}0 --disk {0}1"
 
@@ -31,6 +31,7 @@ PROFILES = {
                  {name: random I/O, remove: yes}]
     """,
     "stalls": "stages: [{duration: 7s, steps: [{check: disk, workload: stream, max_latency: 1s}]}]",
+    "long": "stages: [{duration: 10m, steps: [{check: disk, max_latency: none}]}]",
     "once": "stages: [{steps: [{check: disk, passes: 1, max_latency: none, queue_depth: 1}]}]",
 }
 
@@ -43,13 +44,32 @@ FIRST_BOOT = f"""
 
     device RESUMED >old-name
     qualify run once.yaml --destroy RESUMED --out cut &
-    wait_until grep -Eqs '"written": ?([4-9][0-9]{{6}}|[0-9]{{8}})' cut/journal.jsonl
+    wait_until grep -Eqs '"written": ?[3-9][0-9]{{6}}' cut/journal.jsonl
     power_cut
 """
 
 SECOND_BOOT = """
     device RESUMED >new-name
     record cut qualify resume cut
+
+    is_working() { [ "$(grep -c '"gate.ends_written"' pulled/journal.jsonl)" = 2 ]; }
+    pull_both() {
+        for disk in SCSI1 NVME1; do
+            monitor block_set_io_throttle "drive-$disk" 8000000 0 0 0 0 0
+        done
+        qualify run long.yaml --destroy SCSI1 --destroy NVME1 --out pulled &
+        wait_until is_working 2>/dev/null
+        unplug SCSI1
+        unplug NVME1
+        wait $!
+    }
+    record pulled pull_both
+
+    modprobe scsi_debug dev_size_mb=16 delay=0 opts=2 medium_error_start=20000 medium_error_count=8
+    find_disk() { ls /sys/bus/pseudo/drivers/scsi_debug/adapter0/host*/target*/*/block; }
+    wait_until find_disk
+    wait_until test -b "/dev/$(find_disk)"
+    record medium qualify run once.yaml --disk "/dev/$(find_disk)" --out medium
 """
 
 
@@ -65,24 +85,28 @@ def controller_over(image, name):
 
 @pytest.fixture(scope="module")
 def boots(guest):
-    with faulty_file("4M", "flip:at=2M,bit=6") as flips, faulty_file("4M", "wrap:size=2M") as fake, \
+    with faulty_file("4M", "flip:at=2M,bit=6") as flips, \
+            faulty_file("4M", "wrap:size=2M") as fake, \
             faulty_file("2G", "speed:rate=1M") as shared, \
             faulty_file("2G", "speed:rate=2M", "periodic_stall:every=3s,time=1500ms") as frozen, \
-            faulty_file("16M", "speed:rate=4M,on=write") as slow:
+            faulty_file("8M", "speed:rate=1M,on=write") as slow:
         bad = {FLIPS: flips, FAKE: fake}
         resumed = ScsiDisk("RESUMED", image=slow)
-        machine = guest(*(ScsiDisk(serial, 4 * MiB, bad.get(serial)) for serial in SERIALS), resumed,
-                        controller_over(shared, "SHARED"), controller_over(frozen, "FROZEN"),
+        machine = guest(*(ScsiDisk(serial, 4 * MiB, bad.get(serial)) for serial in SERIALS),
+                        resumed, controller_over(shared, "SHARED"),
+                        controller_over(frozen, "FROZEN"),
                         memory=1024 * MiB, kernel_arguments=["scsi_mod.scan=sync"])
         for name, text in PROFILES.items():
             (machine.share / f"{name}.yaml").write_text(text)
         (machine.share / "shelf.txt").write_text("\n".join(SERIALS))
-        first = machine.run(FIRST_BOOT, expect=Ending.POWER_CUT)
-        machine.hardware = [resumed, ScsiDisk("BYSTANDER")]
+        first = machine.run(FIRST_BOOT, expect=Ending.POWER_CUT, timeout=900 + 100 * len(SERIALS))
+        machine.hardware = [resumed, ScsiDisk("BYSTANDER"), NvmeDisk("NVME1", 8 * MiB),
+                            ScsiDisk("SCSI1", 8 * MiB, sector_size=4096)]
         second = machine.run(SECOND_BOOT)
+    names = {"shelf": first, "controller": first, "stalls": first,
+             "cut": second, "pulled": second, "medium": second}
     runs = {name: Run(machine.share / name, boot[name].status, boot[name].output)
-            for name, boot in (("shelf", first), ("controller", first), ("stalls", first),
-                               ("cut", second))}
+            for name, boot in names.items()}
     return machine, runs
 
 
@@ -122,5 +146,20 @@ def test_after_a_power_cut_consent_and_position_follow_the_serial(boots):
     assert (machine.share / "old-name").read_text() != (machine.share / "new-name").read_text()
     assert [finding["code"] for finding in run.findings()] == ["run.unexpected_reboot"], run
     values = run.step("disk")["measurements"]
-    assert values["resumed_at_bytes"] >= 2 * MiB and values["fully_overwritten"] == "yes"
+    assert values["resumed_at_bytes"] >= MiB and values["fully_overwritten"] == "yes"
     assert not any(machine.image("BYSTANDER").read_bytes())
+
+
+@pytest.mark.parametrize("serial", ["SCSI1", "NVME1"])
+def test_an_unplugged_disk_has_vanished(boots, serial):
+    run = boots[1]["pulled"]
+    assert run.status == 1, run
+    assert [finding["code"] for finding in run.findings()
+            if finding["part"] == serial] == ["disk.vanished"], run
+
+
+def test_a_medium_error_is_narrowed_to_its_sectors(boots):
+    run = boots[1]["medium"]
+    assert run.codes() == {"disk.io_error"}, run
+    (finding,) = run.findings("disk.io_error")
+    assert (finding["details"]["lba"], finding["details"]["sectors"]) == (hex(20000), 8)

@@ -59,6 +59,10 @@ TEST(a_disk_is_compared_with_its_own_model_on_its_own_controller)
     add_disk(crowded, "D", "c2", 55 * MB);
     expect(crowded, NULL, NULL, NULL);
 
+    json_t *late = siblings_and("c1", 110 * MB, "M1");
+    put_real(json_array_get(late, 0), "end_seconds", 150);
+    expect(late, NULL, NULL, NULL);
+
     json_t *busy = siblings_and("c1", 50 * MB, "M1");
     put_text(json_object_get(json_array_get(busy, 2), "measurements"), "in_use", "mounted");
     expect(busy, NULL, NULL, NULL);

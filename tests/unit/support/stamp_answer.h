@@ -7,7 +7,9 @@
 /* Whether it makes the known bytes at an odd address, and finds a flip in each of them. */
 static inline bool stamp_kernel_is_right(const struct stamp_kernel *kernel)
 {
-    enum { SIZE = 4 * STAMP_UNIT };
+    enum {
+        SIZE = 4 * STAMP_UNIT
+    };
     uint8_t room[SIZE + 1];
     uint8_t *data = room + 1;
     uint64_t digest = 0;
