@@ -161,7 +161,7 @@ static uint64_t report_corrected(struct pci_error_watch *watch, const struct pci
                               .only_warn = tally.count <= watch->max_corrected};
     struct phrase limit = phrase_printf("; the limit is %" PRIu64, watch->max_corrected);
     if (tally.count > 0) {
-        pci_ledger_report(watch->ledger, finding, "%s recorded corrected errors in this run: %s%s",
+        pci_ledger_report(watch->ledger, finding, "%s recorded new errors, all corrected: %s%s",
                           pci_function_name(function).text, buffer_text(&tally.list),
                           finding.only_warn ? "" : limit.text);
     }

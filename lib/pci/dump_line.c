@@ -19,7 +19,10 @@ static const char *copy_line(const char *text, char *copy, size_t size)
             continue;
         }
         bool no_break = text[0] == NO_BREAK_SPACE[0] && text[1] == NO_BREAK_SPACE[1];
-        char next = no_break || *text == '\t' || *text == '\r' ? (char)' ' : *text;
+        char next = *text;
+        if (no_break || next == '\t' || next == '\r') {
+            next = ' ';
+        }
         text += no_break;
         if (length + 1 < size && (next != ' ' || (length > 0 && copy[length - 1] != ' '))) {
             copy[length++] = next;

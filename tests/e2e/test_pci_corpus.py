@@ -27,7 +27,8 @@ def check_row(wanted, rows):
         assert squeezed(row["running"]) == squeezed(wanted["running"])
     elif clock := re.search(r"Freq=(\d+)MHz", wanted["running"]):
         assert row["running"].startswith(f"PCI-X {clock[1]} MHz")
-    elif wanted["kind"] == "absent" or wanted["upstream"] == "-" and "conv" not in wanted["running"]:
+    elif wanted["kind"] == "absent" or (wanted["upstream"] == "-"
+                                        and "conv" not in wanted["running"]):
         assert row["running"] == "unknown"
     else:
         assert row["running"].startswith("PCI 33")

@@ -5,7 +5,8 @@ import textwrap
 import pytest
 
 from support.pci_machine import (BRIDGE, ENDPOINT, GRAPHICS, NETWORK, NVME, ROOT_PORT, SAS,
-                                 PciMachine, config, dump, judge, patched, table, verdicts, with_aer)
+                                 PciMachine, config, dump, judge, patched, table, verdicts,
+                                 with_aer)
 
 CARD, SLOT = "0000:01:00.0", "0000:01:01.0"
 RAID = 0x010400

@@ -20,14 +20,14 @@ TIMED = {"stages": [{"duration": "1h", "steps": [{"check": "pci", "interval": "5
 
 SCENARIOS = """
     has() { grep -qs "$2" "$1/journal.jsonl"; }
-    # watched NAME CODE COMMAND...: does the command under a watch, and waits for the finding.
+    # watched NAME SEVERITY COMMAND...: does the command under a watch, and waits for the finding.
     watched() {
-        local name=$1 code=$2
+        local name=$1 severity=$2
         shift 2
         record "$name" qualify run timed.yaml --out "$name" &
         wait_until has "$name" '"progress"'
         "$@"
-        wait_until has "$name" '"code":"'"$code"
+        wait_until has "$name" '"severity":"'"$severity"
         qualify stop "$name"
         wait $!
     }
@@ -48,10 +48,11 @@ SCENARIOS = """
     record no_dma qualify run pci.yaml --out no_dma
     printf '\\007' | dd of="/sys/bus/pci/devices/$controller/config" bs=1 seek=4 conv=notrunc
 
-    watched corrected pci.error_corrected inject_bad_tlp
-    watched poisoned pci.error_uncorrected monitor pcie_aer_inject_error noisy POISON_TLP
-    watched fatal pci.error_uncorrected monitor pcie_aer_inject_error noisy MALF_TLP
-    watched unplugged pci.vanished unplug NVME1
+    watched poisoned fail monitor pcie_aer_inject_error noisy POISON_TLP
+    watched fatal fail monitor pcie_aer_inject_error noisy MALF_TLP
+    # After those two, since aer_inject hides the device's real AER registers from then on.
+    watched corrected warn inject_bad_tlp
+    watched unplugged fail unplug NVME1
 """
 
 
@@ -85,14 +86,14 @@ def test_a_controller_without_bus_mastering_fails(runs):
     assert "ahci" in run.findings("pci.bus_master_off")[0]["message"]
 
 
-def test_a_corrected_error_warns(runs):
+def test_a_corrected_error_warns_and_earlier_ones_do_not_count(runs):
     (finding,) = runs("corrected").findings()
     assert (finding["code"], finding["severity"]) == ("pci.error_corrected", "warn")
     assert "BadTLP" in finding["message"]
 
 
 @pytest.mark.parametrize("name", ["poisoned", "fatal"])
-def test_an_uncorrected_error_fails_and_earlier_ones_do_not_count(runs, name):
+def test_an_uncorrected_error_fails(runs, name):
     run = runs(name)
     assert (run.status, run.codes()) == (1, {"pci.error_uncorrected"}), run
     assert not run.findings("pci.error_corrected")
