@@ -3,7 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "lib/encoding.h"
+#include "lib/units.h"
 #include "lib/verdict.h"
+
+#define LONGEST_STAGE_NAME 40U
 
 void group_add(json_t *groups, const char *key, json_t *value)
 {
@@ -56,7 +60,7 @@ const char *steps_verdict(const json_t *steps)
     return verdict_name(worst);
 }
 
-double steps_seconds(const json_t *steps)
+static double steps_seconds(const json_t *steps)
 {
     double longest = 0;
     for (size_t i = 0; i < json_array_size(steps); i++) {
@@ -66,13 +70,23 @@ double steps_seconds(const json_t *steps)
     return longest;
 }
 
+struct phrase word_steps(const json_t *steps)
+{
+    const json_t *first = json_array_get(steps, 0);
+    size_t count = json_array_size(steps);
+    double seconds = steps_seconds(steps);
+    return phrase_printf(
+        "%.*s%s%s%s", (int)encoding_prefix_length(get_text(first, "stage"), LONGEST_STAGE_NAME),
+        get_text(first, "stage"), count > 1 ? phrase_printf(", %zu parts", count).text : "",
+        seconds > 0 ? ", " : "", seconds > 0 ? format_duration(seconds).text : "");
+}
+
 bool steps_describe_machine(const json_t *steps)
 {
     const json_t *step = json_array_get(steps, 0);
     return json_is_false(json_object_get(step, "load")) && !get_bool(step, "watch") &&
            text_equal(get_text(step, "target"), "host") &&
-           json_array_size(json_object_get(step, "series")) == 0 &&
-           json_array_size(json_object_get(step, "tables")) > 1;
+           json_array_size(json_object_get(step, "tables")) > 0;
 }
 
 json_t *findings_of_step(const json_t *by_job, const json_t *step)

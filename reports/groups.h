@@ -13,8 +13,8 @@ json_t *group_by(const json_t *items, const char *key) NEVER_NULL;
 json_t *group_steps(const json_t *report) NEVER_NULL;
 /* The worst of the steps' verdicts. */
 const char *steps_verdict(const json_t *steps) NEVER_NULL;
-/* The longest of the steps' times. */
-double steps_seconds(const json_t *steps);
+/* "load, 24 parts, 36 h" */
+struct phrase word_steps(const json_t *steps);
 /* Whether they only describe the machine, and so belong to its inventory. */
 bool steps_describe_machine(const json_t *steps);
 /* A step's findings, from group_by(findings, "job"); NULL if it has none. */

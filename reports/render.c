@@ -5,6 +5,10 @@
 const struct report_format report_formats[] = {
     {"text", "report.txt", render_text},
     {"json", "report.json", render_json},
+    {"html", "report.html", render_html},
+    {"junit", NULL, render_junit},
+    {"csv", NULL, render_csv},
+    {"ocp", NULL, render_ocp},
     {NULL, NULL, NULL},
 };
 

@@ -20,5 +20,9 @@ void render_text(json_t *report, struct buffer *text);
 /* The text report's first part: the verdict, the findings and what was not tested. */
 void render_text_digest(json_t *report, struct buffer *text);
 void render_json(json_t *report, struct buffer *text);
+void render_html(json_t *report, struct buffer *html);
+void render_junit(json_t *report, struct buffer *xml);
+void render_csv(json_t *report, struct buffer *text);
+void render_ocp(json_t *report, struct buffer *text);
 
 #endif

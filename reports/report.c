@@ -75,7 +75,8 @@ json_t *report_step(const struct summary *summary, const struct job *job)
         json_array_get(json_object_get(summary->plan, "stages"), get_count(job->plan, "stage") - 1);
     put_text(step, "stage", job_is_watch(job) ? "watch" : get_text(stage, "name"));
     put_bool(step, "watch", job_is_watch(job));
-    static const char *const planned[] = {"job", "step", "optional", "writes", "options"};
+    static const char *const planned[] = {"job",      "step",   "subject", "load",
+                                          "optional", "writes", "options"};
     for (size_t i = 0; i < COUNT_OF(planned); i++) {
         share(step, job->plan, planned[i]);
     }
@@ -228,6 +229,11 @@ json_t *report_load(const char *folder, struct error *error)
     json_t *report = summary_load(folder, &summary, NULL, error) ? report_build(&summary) : NULL;
     summary_free(&summary);
     return report;
+}
+
+bool report_is_of_run(const json_t *report)
+{
+    return json_object_get(report, "run") != NULL;
 }
 
 enum verdict report_verdict(const json_t *report)

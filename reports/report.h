@@ -9,6 +9,8 @@
 json_t *report_build(const struct summary *summary) NEVER_NULL;
 /* From a run folder's journal. NULL on error. */
 json_t *report_load(const char *folder, struct error *error);
+/* False for what `qualify judge` makes of saved output, which has no run folder. */
+bool report_is_of_run(const json_t *report);
 enum verdict report_verdict(const json_t *report);
 
 /* One entry of `steps`, and one of `findings`. */

@@ -15,11 +15,21 @@ static bool has_unit(const char *name, const char *unit)
     return text_equal(name, unit) || text_ends_with(name, phrase_printf("_%s", unit).text);
 }
 
+const char *word_unit(const char *name)
+{
+    static const char *const units[] = {"bytes_per_second", "seconds", "bytes", "celsius",
+                                        "percent"};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (has_unit(name, units[i])) {
+            return units[i];
+        }
+    }
+    return text_starts_with(name, "bytes_") ? "bytes" : NULL;
+}
+
 bool word_has_unit(const char *name)
 {
-    return has_unit(name, "bytes_per_second") || has_unit(name, "seconds") ||
-           has_unit(name, "bytes") || text_starts_with(name, "bytes_") ||
-           has_unit(name, "celsius") || has_unit(name, "percent");
+    return word_unit(name) != NULL;
 }
 
 struct phrase word_number(const char *name, double number)
@@ -139,18 +149,46 @@ char *word_finding(const json_t *finding, const json_t *parts)
     return line;
 }
 
-char *word_gap(const json_t *gap)
+char *word_gap_parts(const json_t *gap)
 {
     const json_t *parts = json_object_get(gap, "parts");
     size_t count = json_array_size(parts);
     struct buffer text = {0};
-    buffer_printf(&text, "%s", get_text(gap, "what"));
     for (size_t i = 0; i < MIN_OF(count, PARTS_NAMED_IN_A_GAP); i++) {
         buffer_printf(&text, "%s%s", i == 0 ? " (" : ", ", text_of(json_array_get(parts, i)));
     }
     if (count > PARTS_NAMED_IN_A_GAP) {
         buffer_printf(&text, " and %zu more", count - PARTS_NAMED_IN_A_GAP);
     }
-    buffer_printf(&text, "%s: %s", count > 0 ? ")" : "", get_text(gap, "why"));
+    buffer_printf(&text, "%s", count > 0 ? ")" : "");
     return text.data;
+}
+
+char *word_gap(const json_t *gap)
+{
+    char *parts = word_gap_parts(gap);
+    char *line = text_printf("%s%s: %s", get_text(gap, "what"), parts, get_text(gap, "why"));
+    free(parts);
+    return line;
+}
+
+char *word_run(const json_t *report)
+{
+    const char *host = get_text(report, "host");
+    return text_printf("%s%s%s%s", get_text(report, "profile"), host[0] != '\0' ? " on " : "", host,
+                       get_bool(report, "simulated") ? " (simulated: no result for real hardware)"
+                                                     : "");
+}
+
+json_t *word_run_facts(const json_t *report)
+{
+    json_t *facts = json_object();
+    put_text(facts, "run", get_text(report, "run"));
+    put_text(facts, "started", get_text(report, "started"));
+    put_text(facts, "ended", get_text(report, "ended"));
+    put_text(facts, "time under test", format_duration(get_real(report, "seconds")).text);
+    put_text(facts, "system", get_text(report, "system"));
+    put_text(facts, "qualify", get_text(report, "version"));
+    put_text(facts, "signing key", get_text(report, "key_id"));
+    return facts;
 }

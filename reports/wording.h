@@ -7,7 +7,8 @@
 /* A value in the unit that ends its name: 2.9 s for "max_seconds". The caller frees it. */
 char *word_value(const char *name, const json_t *value) NEVER_NULL;
 struct phrase word_number(const char *name, double number);
-/* Whether those two know the unit. */
+/* The unit that ends the name, if those two know it; otherwise NULL. */
+const char *word_unit(const char *name);
 bool word_has_unit(const char *name);
 /* The name without that unit, with spaces: "read latency p99". */
 struct phrase word_name(const char *name);
@@ -23,5 +24,11 @@ char *word_drive(const json_t *drive) NEVER_NULL;
 char *word_finding(const json_t *finding, const json_t *parts) NEVER_NULL;
 /* "what (parts): why". The caller frees it. */
 char *word_gap(const json_t *gap) NEVER_NULL;
+/* " (parts)" alone, or "". The caller frees it. */
+char *word_gap_parts(const json_t *gap) NEVER_NULL;
+/* "burn-in on db7", and whether it was simulated. The caller frees it. */
+char *word_run(const json_t *report) NEVER_NULL;
+/* An object of texts that say which run this is. */
+json_t *word_run_facts(const json_t *report) NEVER_NULL;
 
 #endif

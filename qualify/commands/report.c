@@ -41,6 +41,8 @@ const struct command report_command = {
         "RUN is a run folder, of a finished, running or dead run; the default is the latest. "
         "The report goes to standard output, and the exit status is the run's verdict.",
     .flags = {(const struct flag[]){
-        {"format", "F", "text, the default, or json", false}, JSON_FLAG, {0}}},
+        {"format", "F", "text, the default; html, json, junit, csv or ocp", false},
+        JSON_FLAG,
+        {0}}},
     .run = print_report,
 };

@@ -14,7 +14,7 @@
 #define LOGARITHMIC_RATIO 50.0
 #define HOLE_IN_MEAN_GAPS 8.0
 
-static bool is_histogram(const json_t *series)
+bool series_is_histogram(const json_t *series)
 {
     return text_equal(get_text(series, "x_unit"), "seconds") &&
            text_equal(get_text(series, "x_label"), "latency");
@@ -113,7 +113,7 @@ void chart_add(struct buffer *html, const char *title, const json_t *series)
     struct phrase caption = title[0] != '\0' ? phrase_printf("%s", title) : title_of(first);
     caption.text[0] = (char)toupper((unsigned char)caption.text[0]);
     markup(html, "<figure><figcaption>%s", caption.text);
-    (is_histogram(first) ? histogram_chart_add : add_lines)(html, series);
+    (series_is_histogram(first) ? histogram_chart_add : add_lines)(html, series);
     markup(html, "</figure>\n");
 }
 

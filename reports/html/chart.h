@@ -13,6 +13,8 @@
 void chart_add(struct buffer *html, const char *title, const json_t *series);
 /* As many figures as it takes: series with the same x label, x unit and y unit share one. */
 void charts_add(struct buffer *html, const json_t *series);
+/* Whether it is a distribution of latencies, as step_measure_latency() makes. */
+bool series_is_histogram(const json_t *series);
 
 /* ---- For the kinds of chart ---- */
 
