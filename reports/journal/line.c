@@ -3,6 +3,8 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "reports/journal/plain.h"
+
 #define HASH_OPENING ",\"hash\":\""
 #define HASH_DIGITS (sizeof(struct link) - 1)
 #define TAIL_LENGTH (sizeof HASH_OPENING - 1 + HASH_DIGITS + sizeof "\"}" - 1)
@@ -33,6 +35,9 @@ json_t *line_parse(const char *line, size_t length)
     }
     size_t body = length - TAIL_LENGTH;
     struct phrase tail = phrase_printf(HASH_OPENING "%s\"}", hash_of(line, body).hex);
-    return memcmp(line + body, tail.text, TAIL_LENGTH) == 0 ? json_loadb(line, length, 0, NULL)
-                                                            : NULL;
+    if (memcmp(line + body, tail.text, TAIL_LENGTH) != 0) {
+        return NULL;
+    }
+    json_t *record = plain_parse(line, length);
+    return record != NULL ? record : json_loadb(line, length, 0, NULL);
 }
