@@ -1,10 +1,12 @@
-"""Writes the reference pages from the program's own tables: reference.py PROGRAM FOLDER."""
+"""Writes the reference pages and schemas from the program's own tables: reference.py PROGRAM FOLDER."""
 import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any, Iterable, Iterator
+
+from schemas import profile_schema, report_schema
 
 Entry = dict[str, Any]
 NOTICE = "Generated from the tables in the code by `make docs`."
@@ -77,6 +79,9 @@ def main(program: str, folder: str) -> None:
              "findings.md": findings_page(checks)}
     for name, blocks in pages.items():
         Path(folder, name).write_text("\n\n".join(filter(None, blocks)) + "\n", encoding="utf-8")
+    for name, schema in {"profile": profile_schema(checks), "report": report_schema()}.items():
+        Path(folder, f"{name}.schema.json").write_text(json.dumps(schema, indent=1) + "\n",
+                                                       encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,8 @@ static size_t gather_events(const json_t *timeline, struct entry *entries, size_
             bool is_minor = text_equal(kind, "notice") || text_equal(kind, "pause_load") ||
                             text_equal(kind, "continue_load");
             enum weight weight = text_equal(kind, "stage_start") ? WEIGHT_STAGE : WEIGHT_COURSE;
-            entries[count] = (struct entry){event, count, is_minor ? WEIGHT_OTHER : weight, false};
+            size_t order = text_equal(kind, "run_end") ? SIZE_MAX : count;
+            entries[count] = (struct entry){event, order, is_minor ? WEIGHT_OTHER : weight, false};
             count++;
         }
     }

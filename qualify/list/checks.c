@@ -4,7 +4,28 @@
 #include "lib/layout.h"
 #include "qualify/list/list.h"
 #include "qualify/manifest/manifest.h"
+#include "qualify/profile/keys.h"
 #include "qualify/run/run.h"
+
+/* What a schema needs to know of an option's values. */
+static void put_values(json_t *option, const struct option_spec *spec)
+{
+    static const char *const types[] = {
+        [OPTION_TYPE_BOOL] = "bool",       [OPTION_TYPE_COUNT] = "count",
+        [OPTION_TYPE_SIZE] = "size",       [OPTION_TYPE_SHARE] = "share",
+        [OPTION_TYPE_PERCENT] = "percent", [OPTION_TYPE_DURATION] = "duration",
+        [OPTION_TYPE_RATE] = "rate",       [OPTION_TYPE_TEMPERATURE] = "temperature",
+        [OPTION_TYPE_CHOICE] = "choice",   [OPTION_TYPE_FLAGS] = "flags",
+        [OPTION_TYPE_SIZES] = "sizes",     [OPTION_TYPE_TEXT] = "text",
+        [OPTION_TYPE_RECORDS] = "records",
+    };
+    put_text(option, "type", types[spec->type]);
+    put(option, "words", json_pack("[s*s*]", spec->zero, spec->unlimited));
+    json_t *choices = put(option, "choices", json_array());
+    for (size_t i = 0; spec->choices != NULL && spec->choices[i] != NULL; i++) {
+        append(choices, json_text(spec->choices[i]));
+    }
+}
 
 static json_t *list_options(const struct option_table *table)
 {
@@ -17,6 +38,7 @@ static json_t *list_options(const struct option_table *table)
         put_text(option, "takes", takes);
         put_text(option, "default", spec->fallback != NULL ? spec->fallback : "");
         put_text(option, "help", spec->help);
+        put_values(option, spec);
         free(takes);
         if (spec->record != NULL) {
             put(option, "options", list_options(spec->record));
@@ -51,6 +73,9 @@ json_t *list_checks(struct error *error)
         put(entry, "options", list_options(&(*check)->options));
         add_findings(put(entry, "findings", json_array()), (*check)->findings);
     }
+    put(listing, "step_options", list_options(&step_keys));
+    put(listing, "stage_options",
+        list_options(&(struct option_table){.specs = &stage_duration, .count = 1}));
     json_t *own = put(listing, "run_findings", json_array());
     add_findings(own, &run_findings);
     add_findings(own, &manifest_findings);

@@ -7,6 +7,7 @@
 
 /* A longer text may wrap; a serial or a quantity must not. */
 #define LONGEST_UNBROKEN 28U
+#define MOST_NARROW_COLUMNS 6U
 
 void page_open(struct buffer *html, const char *title)
 {
@@ -45,6 +46,18 @@ static void add_cell(struct buffer *html, const char *name, const json_t *value,
     free(text);
 }
 
+/* Indentation needs a fixed pitch to show. */
+static const char *style_of(const json_t *rows, json_t *columns)
+{
+    const char *first = json_object_iter_key(json_object_iter(columns));
+    for (size_t i = 0; first != NULL && i < json_array_size(rows); i++) {
+        if (get_text(json_array_get(rows, i), first)[0] == ' ') {
+            return "wide tree";
+        }
+    }
+    return json_object_size(columns) > MOST_NARROW_COLUMNS ? "wide" : "narrow";
+}
+
 void page_table(struct buffer *html, const char *title, const json_t *rows)
 {
     if (json_array_size(rows) == 0) {
@@ -55,7 +68,7 @@ void page_table(struct buffer *html, const char *title, const json_t *rows)
     if (title[0] != '\0') {
         markup(html, "<h5>%s</h5>", title);
     }
-    markup(html, "<table><thead><tr>");
+    markup(html, "<table class=\"%s\"><thead><tr>", style_of(rows, columns));
     const char *name = NULL;
     json_t *sample = NULL;
     json_object_foreach (columns, name, sample) {
@@ -80,6 +93,9 @@ void page_table(struct buffer *html, const char *title, const json_t *rows)
 
 static void add_grid(struct buffer *html, json_t *members, bool worded)
 {
+    if (json_object_size(members) == 0) {
+        return;
+    }
     markup(html, "<dl>");
     const char *name = NULL;
     json_t *value = NULL;

@@ -43,9 +43,15 @@ static void add_inventory(struct buffer *html, json_t *report, const json_t *gro
 {
     markup(html, "<h2 id=\"inventory\">Inventory</h2>\n");
     json_t *facts = word_run_facts(report);
+    const char *name = NULL;
+    json_t *note = NULL;
+    json_object_foreach (json_object_get(report, "notes"), name, note) {
+        char *label = text_printf("note: %s", name);
+        put(facts, label, json_incref(note));
+        free(label);
+    }
     page_facts(html, facts);
     json_decref(facts);
-    page_facts(html, json_object_get(report, "notes"));
     bool described = false;
     for (size_t i = 0; i < json_array_size(groups); i++) {
         if (steps_describe_machine(json_array_get(groups, i))) {

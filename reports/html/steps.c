@@ -32,6 +32,10 @@ static void add_values(struct buffer *html, json_t *step)
             put(others, name, json_incref(value));
         }
     }
+    /* The heading has it. */
+    if (text_equal(get_text(step, "target"), "host")) {
+        json_object_del(shown, "seconds");
+    }
     page_values(html, shown);
     if (json_object_size(others) > 0) {
         markup(html, "<details><summary>More measurements</summary>");
@@ -151,8 +155,8 @@ void html_add_steps(struct buffer *html, json_t *report, const json_t *groups, s
     json_t *failed = group_by(json_object_get(by_verdict, "fail"), "id");
     markup(html, "<h3 id=\"step-%zu\">", index);
     page_badge(html, steps_verdict(steps));
-    markup(html, " %s <small>%s</small></h3>\n", get_text(first, "subject"),
-           word_steps(steps).text);
+    markup(html, " <span class=\"subject\">%s</span> <small>%s</small></h3>\n",
+           get_text(first, "subject"), word_steps(steps).text);
     if (json_array_size(steps) > 1) {
         html_add_side_by_side(html, steps);
     }

@@ -30,7 +30,10 @@ static const char frame[] =
     ".columns h2{margin-top:18px}\n"
     ".card{margin:10px 0;padding:8px 14px;border:1px solid var(--rule);"
     "border-left:4px solid var(--tone)}.card p{margin-top:6px}\n"
-    "dl{display:grid;grid-template-columns:repeat(auto-fill,minmax(150px,1fr));gap:8px 16px;"
+    ".card .advice{margin-top:2px;font-size:14px;font-style:italic}li .badge{display:inline-block;"
+    "min-width:48px;padding:0 7px;text-align:center}.subject{display:inline-block}"
+    ".subject::first-letter{text-transform:uppercase}\n"
+    "dl{display:grid;grid-template-columns:repeat(auto-fill,minmax(164px,1fr));gap:8px 16px;"
     "margin:10px 0}dt{color:var(--soft);font-size:12px}dd{margin:0;font-size:14px}\n"
     "details{margin:6px 0}summary{cursor:pointer;color:var(--soft);font-size:13px}\n"
     ".part{padding:5px 0;margin:0;border-top:1px solid var(--rule)}\n"
@@ -42,6 +45,8 @@ static const char tables[] =
     "th,td{padding:3px 16px 3px 0;border-bottom:1px solid var(--rule);text-align:left}\n"
     "th{color:var(--soft);font-size:12px;vertical-align:bottom;overflow-wrap:normal}\n"
     "td{white-space:pre;vertical-align:top}td.long{white-space:pre-wrap;min-width:200px}\n"
+    ".wide{width:100%}.narrow{min-width:50%}"
+    ".tree td:first-child{font-family:ui-monospace,Consolas,'Liberation Mono',monospace}\n"
     ".number{text-align:right}.changed{font-weight:700;background:#eef3fb}\n";
 
 static const char charts[] =
@@ -68,7 +73,7 @@ static const char media[] =
     "@media screen and (max-width:720px){main{padding:10px}.columns{display:block}"
     "header{padding:12px}header h1{font-size:18px}header h1 b{display:block;font-size:30px}"
     "dl{grid-template-columns:1fr 1fr}.plot.rows{padding-left:112px}"
-    ".rows text.left{font-size:9.5px}.minor{display:none}}\n"
+    ".narrow{width:100%}.rows text.left{font-size:9.5px}.minor{display:none}}\n"
     ".printed{display:none}@page{margin:14mm}\n"
     "@media print{body{font-size:12px}main{max-width:none;padding:0}"
     "nav,details:not([open]){display:none}.printed{display:block}.columns{display:block}"

@@ -56,7 +56,7 @@ static void add_banner(struct buffer *html, json_t *report)
         [VERDICT_SKIPPED] = "",
         [VERDICT_PASS] = "Every required test ran, and nothing failed.",
         [VERDICT_INCOMPLETE] = "Nothing failed, but the tests are not complete: this is no pass.",
-        [VERDICT_FAIL] = "The hardware did not pass.",
+        [VERDICT_FAIL] = "A test found a failure.",
     };
     enum verdict verdict = report_verdict(report);
     const json_t *parts = json_object_get(report, "parts");
@@ -91,7 +91,7 @@ static void add_code(struct buffer *html, const json_t *findings)
     page_badge(html, get_text(first, "severity"));
     markup(html, " <code>%s</code> %s", get_text(first, "code"), get_text(first, "message"));
     markup(html, count > 1 ? " <small>(first of %zu)</small></p>" : "</p>", count);
-    markup(html, "<p><small>%s</small></p>\n", get_text(first, "advice"));
+    markup(html, "<p class=\"advice\">%s</p>\n", get_text(first, "advice"));
     size_t listed = MIN_OF(json_array_size(findings), MOST_MESSAGES);
     for (size_t i = 1; i < listed; i++) {
         const json_t *finding = json_array_get(findings, i);
@@ -109,7 +109,8 @@ static void add_card(struct buffer *html, const json_t *findings, const json_t *
     const json_t *worst = json_array_get(findings, 0);
     char *drive = word_drive(part);
     markup(html, "<div class=\"card %s\"><h4>%s <small>%s</small></h4>\n",
-           get_text(worst, "severity"), get_text(worst, "part"), drive);
+           get_text(worst, "severity"), get_text(worst, "part"),
+           text_equal(get_text(worst, "part"), "host") ? "the machine as a whole" : drive);
     json_t *by_code = group_by(findings, "code");
     const char *code = NULL;
     json_t *group = NULL;
@@ -171,7 +172,7 @@ static void add_overview(struct buffer *html, const json_t *groups)
         const json_t *first = json_array_get(steps, 0);
         markup(html, "<li>");
         page_badge(html, steps_verdict(steps));
-        markup(html, " <a href=\"#step-%zu\">%s</a> <small>%s</small></li>\n", i,
+        markup(html, " <a class=\"subject\" href=\"#step-%zu\">%s</a> <small>%s</small></li>\n", i,
                get_text(first, "subject"), word_steps(steps).text);
     }
     markup(html, "</ul>\n");

@@ -1,5 +1,6 @@
 /* A step of the profile in a few lines, however many targets it had. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/layout.h"
 #include "reports/groups.h"
@@ -7,6 +8,7 @@
 #include "reports/text/sections.h"
 #include "reports/wording.h"
 
+#define LONGEST_VALUE_LINE (LAYOUT_WIDTH - 9U)
 #define MOST_VALUES 12U
 #define MOST_FAILED_SHOWN 3U
 #define MOST_ROWS 12U
@@ -56,7 +58,13 @@ static void add_values(struct buffer *text, const json_t *steps, size_t most)
     json_t *values = NULL;
     json_object_foreach (highlights, name, values) {
         char *range = word_range(name, values);
-        buffer_printf(&line, "%s%s %s", line.length > 0 ? "; " : "", word_name(name).text, range);
+        struct phrase words = word_name(name);
+        /* A line ends between measurements, never between a number and its unit. */
+        if (line.length + strlen(words.text) + strlen(range) > LONGEST_VALUE_LINE) {
+            layout_wrap(text, 6, 6, "%s", buffer_text(&line));
+            buffer_consume(&line, line.length);
+        }
+        buffer_printf(&line, "%s%s %s", line.length > 0 ? "; " : "", words.text, range);
         free(range);
     }
     layout_wrap(text, 6, 6, "%s", buffer_text(&line));
