@@ -13,10 +13,10 @@
 /* It is compiled only once a text holds the plain words that a match needs, as few texts do. */
 struct pattern {
     const char *expression;
-    int flags;
     char *needles; /* one for each alternative, each with its NUL, and then an empty one */
-    bool compiled;
     regex_t regex;
+    int flags;
+    bool compiled;
 };
 
 /* `expression` is borrowed. `flags` are regcomp()'s. */

@@ -32,9 +32,9 @@ struct rule {
     const char *pattern; /* a POSIX extended expression */
     /* NULL: the line is only evidence. */
     void (*apply)(struct reading *reading, const struct match *match);
-    enum event_class class; /* for an `apply` that serves several rules */
     const char *what;
-    bool detail; /* by itself the line tells a reader nothing */
+    enum event_class class; /* for an `apply` that serves several rules */
+    bool detail;            /* by itself the line tells a reader nothing */
 };
 
 /* The first that matches applies. */

@@ -9,7 +9,7 @@
 #include "lib/units.h"
 
 #define ASK_EVERY_SECONDS 20.0
-#define INFO_SECONDS 20.0
+#define INFO_SECONDS 60.0
 #define LISTING_SECONDS 180.0
 #define EVIDENCE_BYTES (256 * KIB)
 #define THE_LOG "the BMC's event log"

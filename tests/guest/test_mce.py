@@ -15,6 +15,7 @@ stages:
       - check: memory
         size: 4MiB
         threads: 1
+        algorithms: [fade]  # it mostly sleeps, which leaves the processor to the watch
 """
 
 QUICK = (ROOT / "profiles/quick.yaml").read_text()
@@ -46,7 +47,7 @@ FUNCTIONS = r"""
 
 INTEL = r"""
     corrected() {
-        monitor mce 1 2 0x9c0000000000009f 0 0x12345000 0x8c
+        monitor mce 0 2 0x9c0000000000009f 0 0x12345000 0x8c
         wait_until grep -q mce.corrected corrected/journal.jsonl
     }
     poison() { echo 0x13001000 >/sys/devices/system/memory/hard_offline_page || true; }
@@ -98,7 +99,7 @@ INTEL = r"""
     record corrected during corrected corrected
     record late during late monitor mce 0 3 0x9000004000010005 0 0 0
     record poisoned during poisoned poison
-    record uncorrected during uncorrected monitor mce -b 0 4 0xbd000000000000c0 0x5 0x13000000 0x8c
+    record uncorrected during uncorrected monitor mce 0 4 0xbd000000000000c0 0x5 0x13000000 0x8c
     record killed during killed kill_watch
     record resumed kill_all_and_resume
     record restored_again settings_now
@@ -127,7 +128,7 @@ def intel(guest, tmp_path_factory):
         "-drive", "if=none,id=bad,format=raw,rerror=report,"
                   f"file=blkdebug:{folder}/faults:{folder}/image", modules=["ahci", "sd_mod"])
     # The pages to be poisoned are reserved, so that nothing in the guest dies of them.
-    return boot_with(guest, INTEL, BMC, disk, cpus=2, kernel_arguments=["memmap=8K$0x13000000"])
+    return boot_with(guest, INTEL, BMC, disk, kernel_arguments=["memmap=8K$0x13000000"])
 
 
 def run_of(boot, name):
@@ -155,10 +156,10 @@ def test_a_corrected_machine_check_fails_once(intel):
     run = run_of(intel, "corrected")
     assert [code for code, _ in failures(run)] == ["mce.corrected"]
     details = run.findings("mce.corrected")[0]["details"]
-    assert (details["cpu"], details["bank"], details["address"]) == (1, 2, "0x12345000")
+    assert (details["cpu"], details["bank"], details["address"]) == (0, 2, "0x12345000")
     assert run.step("mce")["measurements"]["corrected_machine_checks"] == 1
     (evidence,) = run.folder.glob("evidence/**/kernel-log.txt")
-    assert "mce_record: CPU: 1" in evidence.read_text().partition("Bank 2")[0]
+    assert "mce_record: CPU: 0" in evidence.read_text().partition("Bank 2")[0]
 
 
 def test_a_memory_event_in_the_bmcs_log_fails(intel):
@@ -232,11 +233,12 @@ CRASH = r"""
     mv /dev/ipmi0 /dev/aside
     record late during late monitor mce 0 4 0x9c00400000080a13 0 0x5000 0
     mv /dev/aside /dev/ipmi0
+    mount -t cgroup2 none /sys/fs/cgroup
     /usr/lib/systemd/systemd-journald &
     qualify run watch.yaml --out crashed &
     wait_until started crashed memory >/dev/null
     monitor mce 0 4 0x9c00400000080a13 0 0x6000 0
-    wait_until eval 'journalctl -k | grep -q "Error Addr: 0x0*6000"'
+    wait_until grep -rq "Error Addr: 0x0*6000" /run/log/journal
     cp -r /run/log/journal/* journal/
     sync
     monitor mce 0 1 0xb200000000000000 0x5 0 0
@@ -249,7 +251,7 @@ RESUME = r"""
     qualify resume crashed &
     wait_until grep -q '"type":"resume"' crashed/journal.jsonl
     kill $!
-    record crashed wait $!
+    wait $! || true
 """
 
 
@@ -283,3 +285,4 @@ def test_a_fatal_machine_check_is_shown_after_the_reboot(amd):
         assert any(telling.encode() in (run.folder / name).read_bytes()
                    for name in sources[key]["evidence"])
     assert "Kernel panic" in finding["message"]
+    assert "caveat" not in sources["bmc"]

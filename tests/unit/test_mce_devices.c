@@ -14,18 +14,7 @@
 
 extern const struct check mce_check;
 
-static struct target drives[] = {
-    {TARGET_DISK, .id = "ATA1", .path = "/dev/sda", .address = "2:0:0:0", .port = "ata3"},
-    {TARGET_DISK, .id = "SAS1", .path = "/dev/sdb", .other_paths = "/dev/sdx", .address = "6:0:1:0",
-     .controller = "0000:03:00.0"},
-    {TARGET_DISK, .id = "NVME1", .path = "/dev/nvme0n1", .address = "nvme4", .transport = "nvme",
-     .controller = "0000:70:00.0"},
-    {TARGET_TAPE, .id = "TAPE1", .path = "/dev/nst0", .address = "7:0:0:0"},
-    {TARGET_DISK, .id = "MASTER", .path = "/dev/sdm", .port = "ata9"},
-    {TARGET_DISK, .id = "SLAVE", .path = "/dev/sdn", .port = "ata9"},
-};
-static const struct target_list machine = {drives, COUNT_OF(drives)};
-
+static struct target_list machine;
 static struct test_step test;
 static struct classifier *classifier;
 static struct event_sink sink;
@@ -43,9 +32,28 @@ static void disown(void *context, const char *part, const char *kernel_name)
     sink.disown(sink.context, part, kernel_name);
 }
 
+static void add_drives(void)
+{
+    target_list_add(&machine, &(struct target){TARGET_DISK, .id = "ATA1", .path = "/dev/sda",
+                                               .address = "2:0:0:0", .port = "ata3"});
+    target_list_add(&machine, &(struct target){TARGET_DISK, .id = "SAS1", .path = "/dev/sdb",
+                                               .other_paths = "/dev/sdx", .address = "6:0:1:0",
+                                               .controller = "0000:03:00.0"});
+    target_list_add(&machine, &(struct target){TARGET_DISK, .id = "NVME1", .path = "/dev/nvme0n1",
+                                               .address = "nvme4", .transport = "nvme",
+                                               .controller = "0000:70:00.0"});
+    target_list_add(&machine, &(struct target){TARGET_TAPE, .id = "TAPE1", .path = "/dev/nst0",
+                                               .address = "7:0:0:0"});
+    target_list_add(&machine, &(struct target){TARGET_DISK, .id = "MASTER", .path = "/dev/sdm",
+                                               .port = "ata9"});
+    target_list_add(
+        &machine, &(struct target){TARGET_DISK, .id = "SLAVE", .path = "/dev/sdn", .port = "ata9"});
+}
+
 static int open_classifier(void **state)
 {
     (void)state;
+    add_drives();
     classifier = classifier_create(&machine, (struct event_sink){take, disown, NULL});
     test = test_step_open(&mce_check, NULL, (struct step_setup){0});
     return 0;
@@ -55,6 +63,8 @@ static int close_classifier(void **state)
 {
     (void)state;
     classifier_destroy(classifier);
+    target_list_free(&machine);
+    machine = (struct target_list){0};
     test_step_close(&test);
     return 0;
 }
