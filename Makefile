@@ -22,7 +22,7 @@ SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 # Libraries' headers are system headers: their warnings are not ours.
 includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1) 2>/dev/null))
 # Only their headers are needed: see lib/library.h.
-LOADED_LIBRARIES := libarchive libcurl
+LOADED_LIBRARIES := libarchive libcurl zlib
 INCLUDES := $(call includes,$(LIBRARIES) $(LOADED_LIBRARIES))
 LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS)

@@ -239,3 +239,14 @@ bool directory_list(const char *path, struct name_list *list, struct error *erro
     }
     return true;
 }
+
+bool path_lies_within(const char *path, const char *folder)
+{
+    char *real = realpath(path, NULL);
+    char *top = realpath(folder, NULL);
+    bool within = real != NULL && top != NULL && text_starts_with(real, top) &&
+                  (real[strlen(top)] == '/' || real[strlen(top)] == '\0');
+    free(top);
+    free(real);
+    return within;
+}

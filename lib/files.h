@@ -38,6 +38,8 @@ bool read_all_at(int fd, void *bytes, size_t size, off_t offset);
 
 /* What follows the last '/'. */
 const char *path_name(const char *path);
+/* Whether it is the folder or lies below it, once links are followed. Both must exist. */
+bool path_lies_within(const char *path, const char *folder);
 /* The folder that holds `path`; the caller frees it. */
 char *path_parent(const char *path) NEVER_NULL;
 /* Whether `path` is `folder` or lies below it. Links are resolved in whichever of them exists. */

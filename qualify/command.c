@@ -131,6 +131,17 @@ struct name_list arguments_values(const struct arguments *arguments, const char 
     return values;
 }
 
+const char *arguments_format(const struct arguments *arguments, struct error *error)
+{
+    const char *name = arguments_value(arguments, "format");
+    bool json = arguments_has(arguments, "json");
+    if (json && name != NULL && !name_equal(name, "json")) {
+        error_format(error, 0, "--json and --format %.60s ask for different things", name);
+        return NULL;
+    }
+    return json ? "json" : name != NULL ? name : "text";
+}
+
 const char *arguments_operand(const struct arguments *arguments)
 {
     return arguments->operands.count > 0 ? arguments->operands.names[0] : NULL;

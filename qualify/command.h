@@ -47,6 +47,8 @@ const char *arguments_value(const struct arguments *arguments, const char *flag)
 bool arguments_has(const struct arguments *arguments, const char *flag);
 /* Release the list with name_list_free(). */
 struct name_list arguments_values(const struct arguments *arguments, const char *flag);
+/* What --format or --json asks for, else "text". NULL if they disagree. */
+const char *arguments_format(const struct arguments *arguments, struct error *error);
 /* NULL if there is none. */
 const char *arguments_operand(const struct arguments *arguments);
 

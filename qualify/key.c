@@ -90,3 +90,24 @@ bool key_load(const char *path, struct secret_key *key, struct error *error)
     free(default_path);
     return ok;
 }
+
+bool key_load_trusted(const char *given, const char *folder, struct public_key *key,
+                      struct error *error)
+{
+    char *path = given != NULL ? must_copy(given) : state_path(DEFAULT_PUBLIC_KEY_NAME, error);
+    if (path == NULL) {
+        return false;
+    }
+    char *parent = path_parent(path);
+    bool ok = (given != NULL || access(path, F_OK) == 0 ||
+               error_set(error, "name the issuer's public key with --pubkey FILE")) &&
+              (!(path_lies_within(path, folder) || path_lies_within(parent, folder)) ||
+               error_set(error,
+                         "%s came with the report, and a forger could have supplied both; get "
+                         "the key from the issuer",
+                         path)) &&
+              public_key_load(path, key, error);
+    free(parent);
+    free(path);
+    return ok;
+}

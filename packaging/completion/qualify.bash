@@ -3,7 +3,7 @@
 _qualify() {
     local current=${COMP_WORDS[COMP_CWORD]} words='' flags=''
     case $COMP_CWORD:${COMP_WORDS[1]} in
-    1:*) words='run plan list status stop resume report judge keygen sign verify upload' flags=--version ;;
+    1:*) words='run plan list status stop resume report compare rma judge keygen sign verify upload' flags=--version ;;
     *:run) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics --detach --json' ;;
     *:plan) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics --detach --json' ;;
     *:list) words='hardware checks profiles runs commands' flags='--json' ;;
@@ -11,6 +11,8 @@ _qualify() {
     *:stop) words='' flags='--json' ;;
     *:resume) words='' flags='--key --at-boot --detach --json --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics' ;;
     *:report) words='' flags='--format --json' ;;
+    *:compare) words='' flags='--as --format --tolerance --latency-tolerance --label --missing --pubkey --json' ;;
+    *:rma) words='' flags='--part --out --note --swap-run --behind --list-surviving --pubkey --key --json' ;;
     *:judge) words='' flags='--profile --json' ;;
     *:keygen) words='' flags='--key --json' ;;
     *:sign) words='' flags='--key --json' ;;

@@ -1,11 +1,13 @@
 #include "qualify/command.h"
 
+extern const struct command compare_command;
 extern const struct command judge_command;
 extern const struct command keygen_command;
 extern const struct command list_command;
 extern const struct command plan_command;
 extern const struct command report_command;
 extern const struct command resume_command;
+extern const struct command rma_command;
 extern const struct command run_command;
 extern const struct command sign_command;
 extern const struct command status_command;
@@ -22,6 +24,8 @@ const struct command *const all_commands[] = {
     &stop_command,
     &resume_command,
     &report_command,
+    &compare_command,
+    &rma_command,
     &judge_command,
     &keygen_command,
     &sign_command,

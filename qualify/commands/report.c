@@ -8,16 +8,8 @@
 
 static int print_report(const struct arguments *arguments, struct error *error)
 {
-    const char *name = arguments_value(arguments, "format");
-    bool json = arguments_has(arguments, "json");
-    if (json && name != NULL && !name_equal(name, "json")) {
-        error_format(error, 0, "--json and --format %.60s ask for different things", name);
-        return EXIT_NOTHING_RAN;
-    }
-    const struct report_format *format = report_format_find(json           ? "json"
-                                                            : name != NULL ? name
-                                                                           : "text",
-                                                            error);
+    const char *name = arguments_format(arguments, error);
+    const struct report_format *format = name != NULL ? report_format_find(name, error) : NULL;
     char *folder = format != NULL ? state_find_run(arguments_operand(arguments), error) : NULL;
     json_t *report = folder != NULL ? report_load(folder, error) : NULL;
     free(folder);

@@ -70,7 +70,7 @@ static bool read_profile(const struct arguments *arguments, struct profile *prof
     return ok;
 }
 
-static bool read_note(json_t *notes, char *text, struct error *error)
+bool request_read_note(json_t *notes, char *text, struct error *error)
 {
     char *value = strchr(text, '=');
     if (value == NULL || value == text) {
@@ -104,7 +104,7 @@ static bool read_repeating(const struct arguments *arguments, struct request *re
         const char *flag = arguments->flags.names[i];
         char *value = must_copy(arguments->values.names[i]);
         if (text_equal(flag, "note")) {
-            ok = read_note(request->notes, value, error);
+            ok = request_read_note(request->notes, value, error);
         } else if (text_equal(flag, "destroy") && value[0] == '@') {
             ok = id_list_read(value + 1, &request->destroy, error);
             add_own_file(request, value + 1);

@@ -26,6 +26,8 @@ extern const struct flag request_flags[];
 /* Changes nothing. Release the request in every case. */
 bool request_read(const struct arguments *arguments, struct request *request, struct error *error);
 void request_free(struct request *request);
+/* Adds the KEY=VALUE of a --note, and changes `text`. */
+bool request_read_note(json_t *notes, char *text, struct error *error);
 
 /* The longest part of the run folder's path that exists; the caller frees it. */
 char *request_nearest_folder(const struct request *request) NEVER_NULL;

@@ -9,13 +9,23 @@
 
 // clang-format off
 #define LIBARCHIVE_FUNCTIONS(EACH) \
+    EACH(entry_filetype) \
     EACH(entry_free) \
+    EACH(entry_hardlink) \
     EACH(entry_new) \
+    EACH(entry_pathname) \
     EACH(entry_set_mode) \
     EACH(entry_set_mtime) \
     EACH(entry_set_pathname) \
     EACH(entry_set_size) \
     EACH(error_string) \
+    EACH(read_data) \
+    EACH(read_free) \
+    EACH(read_new) \
+    EACH(read_next_header) \
+    EACH(read_open_memory) \
+    EACH(read_set_options) \
+    EACH(read_support_format_tar) \
     EACH(write_add_filter_gzip) \
     EACH(write_close) \
     EACH(write_data) \

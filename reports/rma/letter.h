@@ -1,0 +1,13 @@
+/* A claim in words, for a vendor's RMA desk. */
+#ifndef REPORTS_RMA_LETTER_H
+#define REPORTS_RMA_LETTER_H
+
+#include "lib/json.h"
+
+void letter_render(const json_t *claim, struct buffer *text, struct buffer *html);
+/* Appends the sentences that open it. */
+void letter_headline(const json_t *claim, struct buffer *text);
+/* The sections on how the part was tested, and on how to check that. */
+void letter_add_method(json_t *paper, const json_t *claim);
+
+#endif
