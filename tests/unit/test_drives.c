@@ -49,7 +49,7 @@ TEST(an_identity_must_be_given_whole)
     static const char *const right[] = {"zl2abcde", "0x5000C500A1B2C3D4", "naa." WWN, "wwn-0x" WWN,
                                         "5 000c50 0a1b2c3d4"};
     static const char *const wrong[] = {"", "ZL2ABCD", "ZL2ABCDE1", "5000c500a1b2c3d",
-                                        WWN "-part1"};
+                                        "5000c500a1b2c3d4-part1"};
     for (size_t i = 0; i < COUNT_OF(right); i++) {
         assert_true(target_has_identity(&disk, right[i]));
         assert_false(target_has_identity(&disk, wrong[i]));
