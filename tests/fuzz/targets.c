@@ -14,6 +14,7 @@
 #include "qualify/plan/id_list.h"
 #include "qualify/profile/profile.h"
 #include "qualify/run_status.h"
+#include "reports/archive/examine.h"
 #include "reports/render.h"
 #include "reports/report.h"
 #include "reports/signing/key_text.h"
@@ -234,10 +235,26 @@ static bool take_keys(const struct buffer *input)
     return accepted || check.state != SIGNATURE_MALFORMED;
 }
 
+static bool take_bundle(const struct buffer *input)
+{
+    struct error error = {0};
+    json_t *result = archive_verify(as_file(input).text, &(struct public_key){0}, &error);
+    bool accepted = explained(result != NULL, &error) && get_count(result, "files") > 0;
+    require(!get_bool(result, "intact"));
+    json_decref(result);
+    return accepted;
+}
+
 const struct fuzz_target fuzz_targets[] = {
-    {"profile", take_profile},   {"units", take_units},
-    {"manifest", take_manifest}, {"journal", take_journal},
-    {"smartctl", take_smartctl}, {"kernel_log", take_kernel_log},
-    {"pci", take_pci},           {"smbios", take_smbios},
-    {"keys", take_keys},         {NULL, NULL},
+    {"profile", take_profile},
+    {"units", take_units},
+    {"manifest", take_manifest},
+    {"journal", take_journal},
+    {"smartctl", take_smartctl},
+    {"kernel_log", take_kernel_log},
+    {"pci", take_pci},
+    {"smbios", take_smbios},
+    {"keys", take_keys},
+    {"bundle", take_bundle},
+    {NULL, NULL},
 };
