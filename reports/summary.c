@@ -55,6 +55,24 @@ static void reopen_job(struct job *job)
     keep(&job->progress, NULL);
 }
 
+/* Watches that saw the run out must also see whatever is taken up again. */
+static void reopen_jobs(struct summary *summary)
+{
+    struct job *end = summary->jobs + summary->job_count;
+    bool steps_remain = false;
+    for (struct job *job = summary->jobs; job < end; job++) {
+        if (job->state == JOB_RUNNING || get_bool(job->end, "interrupted")) {
+            reopen_job(job);
+        }
+        steps_remain |= job->state == JOB_WAITING && !job_is_watch(job);
+    }
+    for (struct job *job = summary->jobs; steps_remain && job < end; job++) {
+        if (job_is_watch(job) && job_completion(job) == VERDICT_PASS) {
+            reopen_job(job);
+        }
+    }
+}
+
 static void resume_run(struct summary *summary, json_t *record)
 {
     keep(&summary->supervisor, record);
@@ -70,11 +88,7 @@ static void resume_run(struct summary *summary, json_t *record)
     if (json_array_size(targets) == json_array_size(json_object_get(summary->plan, "targets"))) {
         put(summary->plan, "targets", json_incref(targets));
     }
-    for (struct job *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
-        if (job->state == JOB_RUNNING || get_bool(job->end, "interrupted")) {
-            reopen_job(job);
-        }
-    }
+    reopen_jobs(summary);
 }
 
 static void start_job(struct job *job, json_t *record, double elapsed)

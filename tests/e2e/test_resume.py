@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+import signal
 import subprocess
 import time
 
@@ -11,6 +12,7 @@ import pytest
 
 from support.faulty_disk import faulty_file
 from support.product import Run, is_alive
+from support.system_root import SystemRoot
 
 SMALL = {"check": "memory", "size": "4MiB", "threads": 1}
 TIMED = {"stages": [{"duration": "4s", "steps": [SMALL]}]}
@@ -159,3 +161,26 @@ def test_a_supervisor_known_to_have_died_fails_nothing_after_a_reboot(qualify, t
     failed = resume(qualify, unexplained, env=env)
     (finding,) = failed.findings("run.unexpected_reboot", "fail")
     assert failed.status == 1 and "running: memory" in finding["message"]
+
+
+def start_watched(qualify, tmp_path, duration):
+    root = SystemRoot(tmp_path / "root")
+    root.hwmon(0, "coretemp", temp1_input=50000, temp1_crit=100000)
+    stage = {"duration": duration, "steps": [{"check": "cpu", "threads": 1}]}
+    started = qualify.start({"watch": [{"check": "sensors"}], "stages": [stage]}, env=root.env)
+    return started, root.env
+
+
+def test_a_resumed_load_is_watched_again(qualify, tmp_path):
+    started, env = start_watched(qualify, tmp_path, "1h")
+    os.kill(started.worker("cpu"), signal.SIGTERM)
+    assert started.finish().step("sensors")["verdict"] == "pass"
+    assert qualify("resume", started.folder, "--detach", env=env).returncode == 0
+    try:
+        deadline = time.monotonic() + 60
+        while [record["check"] for record in started.records("step_start")].count("cpu") < 2:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+    finally:
+        qualify("stop", started.folder, env=env)
+    assert Run(started.folder).step("sensors")["attempts"] == 2
