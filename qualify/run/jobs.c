@@ -145,5 +145,9 @@ void run_take_end(void *context, struct worker *worker)
         put_bool(record, "abandoned", true);
     }
     record_end(run, live->job, record);
+    /* A resume takes this watch up again, and must not pass a load that ran without it. */
+    if (job_is_watch(live->job) && get_bool(live->job->end, "interrupted")) {
+        run_stop(run, "the %s watch got SIGTERM", get_text(live->job->plan, "check"));
+    }
     run_lift_pauses_of(run, live);
 }

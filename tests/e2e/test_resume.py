@@ -184,3 +184,11 @@ def test_a_resumed_load_is_watched_again(qualify, tmp_path):
     finally:
         qualify("stop", started.folder, env=env)
     assert Run(started.folder).step("sensors")["attempts"] == 2
+
+
+def test_the_load_does_not_outlast_a_terminated_watch(qualify, tmp_path):
+    started, _ = start_watched(qualify, tmp_path, "1h")
+    started.worker("cpu")
+    os.kill(started.worker("sensors"), signal.SIGTERM)
+    run = started.finish(timeout=60)
+    assert run.status == 3 and "sensors watch got SIGTERM" in run.step("cpu")["reason"], run
