@@ -4,6 +4,7 @@
 #include "qualify/run/run.h"
 #include "qualify/worker/batch.h"
 #include "qualify/worker/tasks.h"
+#include "reports/signing/seal.h"
 
 #define OLD_WORKER_SECONDS 30.0
 
@@ -89,6 +90,20 @@ static bool reboot_is_on_record(const struct summary *summary)
     return false;
 }
 
+/* The new signature would vouch for any change. Another key may have made the old one. */
+static bool is_as_signed(const struct run *run, struct error *error)
+{
+    json_t *audit = folder_verify(run->folder, &run->key.public_key, error);
+    bool ok = audit != NULL &&
+              (json_array_size(json_object_get(audit, "problems")) == 0 ||
+               error_set(error,
+                         "the run has changed since it was signed; undo that, or accept it with "
+                         "`qualify sign`. %s",
+                         get_text(audit, "message")));
+    json_decref(audit);
+    return ok;
+}
+
 bool run_resume(struct run *run, const struct journal_reader *reader, const char *key_path,
                 struct error *error)
 {
@@ -105,7 +120,8 @@ bool run_resume(struct run *run, const struct journal_reader *reader, const char
                          "anywhere",
                          get_text(summary->start, "host"));
     }
-    if (!claims_take(&run->claims, summary->plan, error)) {
+    if ((folder_is_signed(run->folder) && !is_as_signed(run, error)) ||
+        !claims_take(&run->claims, summary->plan, error)) {
         return false;
     }
     json_t *stuck = await_old_workers(summary);

@@ -192,3 +192,17 @@ def test_the_load_does_not_outlast_a_terminated_watch(qualify, tmp_path):
     os.kill(started.worker("sensors"), signal.SIGTERM)
     run = started.finish(timeout=60)
     assert run.status == 3 and "sensors watch got SIGTERM" in run.step("cpu")["reason"], run
+
+
+def test_an_altered_run_is_not_signed_anew(qualify):
+    started = qualify.start({"stages": [{"duration": "1h", "steps": [SMALL]}]})
+    started.worker("memory")
+    assert qualify("stop", started.folder).returncode == 0
+    for name in ("journal.jsonl", "profile.yaml"):
+        path = started.folder / name
+        signed = path.read_text()
+        path.write_text("".join(signed.splitlines(keepends=True)[:-1]))
+        refused = resume(qualify, started.folder, timeout=60)
+        assert refused.status == 2 and f"{name} was altered" in refused.output, refused
+        path.write_text(signed)
+    assert qualify("verify", started.folder).returncode == 0
