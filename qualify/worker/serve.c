@@ -8,9 +8,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "lib/clock.h"
 #include "lib/files.h"
 #include "lib/os/process.h"
 #include "qualify/worker/channel.h"
+
+/* A longer wait for the supervisor, suspended or held up by its disk, is no time under test. */
+#define COUNTED_WAIT_SECONDS 1.0
 
 struct service {
     struct channel orders;
@@ -19,6 +23,8 @@ struct service {
     pthread_mutex_t lock;
     pthread_cond_t answered;
     json_t *answer; /* to a sync */
+
+    _Atomic double waiting_since; /* for the supervisor; 0 while the step works */
 };
 
 static atomic_bool terminated;
@@ -37,12 +43,14 @@ static _Noreturn void leave_orphaned(void)
 
 static void send_event(void *context, json_t *event)
 {
-    (void)context;
+    struct service *service = context;
     struct buffer line = {0};
     channel_encode(&line, event);
+    service->waiting_since = clock_seconds();
     if (!write_all(WORKER_FD, line.data, line.length)) {
         leave_orphaned();
     }
+    service->waiting_since = 0;
     buffer_free(&line);
 }
 
@@ -50,6 +58,7 @@ static bool await_sync(void *context)
 {
     struct service *service = context;
     send_event(service, message_new("sync"));
+    service->waiting_since = clock_seconds();
     pthread_mutex_lock(&service->lock);
     while (service->answer == NULL) {
         pthread_cond_wait(&service->answered, &service->lock);
@@ -58,6 +67,7 @@ static bool await_sync(void *context)
     json_decref(service->answer);
     service->answer = NULL;
     pthread_mutex_unlock(&service->lock);
+    service->waiting_since = 0;
     return synced;
 }
 
@@ -80,7 +90,10 @@ static void *follow_orders(void *context)
 {
     struct service *service = context;
     while (service->orders.fd >= 0) {
-        step_tick(service->step);
+        double since = service->waiting_since;
+        if (since <= 0 || clock_seconds() - since < COUNTED_WAIT_SECONDS) {
+            step_tick(service->step);
+        }
         take_orders(service);
         if (terminated) {
             step_request_stop(service->step);

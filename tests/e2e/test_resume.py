@@ -206,3 +206,17 @@ def test_an_altered_run_is_not_signed_anew(qualify):
         assert refused.status == 2 and f"{name} was altered" in refused.output, refused
         path.write_text(signed)
     assert qualify("verify", started.folder).returncode == 0
+
+
+def test_waiting_for_a_suspended_supervisor_earns_no_credit(qualify, tmp_path):
+    disk = tmp_path / "disk.img"
+    disk.write_bytes(bytes(16 << 20))
+    stage = {"duration": "1h", "steps": [{"check": "disk", "max_latency": "none"}]}
+    started = qualify.start({"stages": [stage]}, "--destroy", disk)
+    started.worker("disk")
+    started.process.send_signal(signal.SIGSTOP)
+    time.sleep(5)
+    started.process.send_signal(signal.SIGCONT)
+    assert qualify("stop", started.folder).returncode == 0
+    (start,), (end,) = started.records("step_start"), started.records("step_end")
+    assert end["clock"] < end["elapsed"] - start["elapsed"] - 1
