@@ -22,6 +22,17 @@ static json_t *find_part(json_t *parts, const char *id)
     return part;
 }
 
+/* Errors that a drive caused may have gone unseen. */
+static bool a_watch_fell_short(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->job_count && job_is_watch(&summary->jobs[i]); i++) {
+        if (job_completion(&summary->jobs[i]) == VERDICT_INCOMPLETE) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void add_target(json_t *parts, const struct summary *summary, const struct job *job)
 {
     json_t *target = job_target(summary, job);
@@ -31,7 +42,7 @@ static void add_target(json_t *parts, const struct summary *summary, const struc
     json_t *part = find_part(parts, get_text(target, "id"));
     json_object_update(part, target);
     /* A step that blames another part, such as a cable, has not cleared this one. */
-    bool cleared = !job->failed && summary->damage[0] == '\0';
+    bool cleared = !job->failed && summary->damage[0] == '\0' && !a_watch_fell_short(summary);
     worsen(part, cleared ? job_completion(job) : VERDICT_INCOMPLETE);
 }
 

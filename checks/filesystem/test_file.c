@@ -33,7 +33,7 @@ struct test_file *test_file_create(struct volume *volume)
     volume->generation++;
     struct test_file *file = must_alloc(1, sizeof *file);
     *file = (struct test_file){volume, fd, queue, must_alloc(setup.depth, sizeof *file->slots),
-                               .wrong = {volume, "the test file"}};
+                               .wrong = {.volume = volume, .file = "the test file"}};
     for (size_t i = 0; i < setup.depth; i++) {
         file->slots[i].buffer = must_alloc_aligned(config->block_size);
     }

@@ -197,7 +197,11 @@ void run_supervise(struct run *run)
         turn(run);
     }
     size_t count = json_array_size(json_object_get(run->summary.plan, "stages"));
-    for (size_t stage = first_stage(run, count); stage <= count && !is_stopping(run); stage++) {
+    for (size_t stage = first_stage(run, count); stage <= count; stage++) {
+        /* A stage that lacks only its review gets it, or a stop could turn into a PASS. */
+        if (is_stopping(run) && stage_was_interrupted(run, stage)) {
+            break;
+        }
         run_stage(run, stage);
     }
     for (size_t i = 0; i < run->summary.job_count; i++) {

@@ -83,7 +83,7 @@ TEST(a_pass_needs_every_step_and_the_end)
     assert_verdicts(WITH(END(2, "pass"), END(1, "pass"), RUN_END), "pass", "pass");
     assert_verdicts(WITH(END(2, "pass"), END(1, "skipped"), RUN_END), "pass", "pass");
     assert_verdicts(WITH(END(2, "pass"), END(1, "pass")), "incomplete", "pass");
-    assert_verdicts(WITH(END(2, "pass"), RUN_END), "incomplete", "pass");
+    assert_verdicts(WITH(END(2, "pass"), RUN_END), "incomplete", "incomplete");
     assert_verdicts(WITH(END(2, "skipped"), END(1, "pass"), RUN_END), "incomplete", "skipped");
     assert_verdicts(WITH(END(2, "splendid"), END(1, "pass"), RUN_END), "incomplete", "incomplete");
 }
