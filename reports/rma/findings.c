@@ -164,6 +164,10 @@ static void add_finding(json_t *claim, const json_t *finding, bool own)
             put_text(entry, "basis",
                      is_drives_own_word(finding) ? "drive_reports_failure" : "fails_our_policy");
         }
+        /* A link has two ends. */
+        if (text_starts_with(get_text(finding, "code"), "pci.") && finding_fails(finding)) {
+            put_bool(json_object_get(claim, "points_to"), "position", true);
+        }
         append(json_object_get(claim, "findings"), entry);
         return;
     }
@@ -198,4 +202,8 @@ void claim_weigh_findings(json_t *claim, const struct claim_request *request)
     }
     json_decref(seen);
     put_text(claim, "basis", basis_of(claim));
+    /* The host can corrupt data, but cannot make a drive fail its own tests. */
+    if (text_equal(get_text(claim, "basis"), "drive_reports_failure")) {
+        json_object_del(json_object_get(claim, "points_to"), "host");
+    }
 }

@@ -54,9 +54,9 @@ void letter_headline(const json_t *claim, struct buffer *text)
                       noun, is_drive ? "; we have no report of failure from the drive itself" : "");
     }
     if (doubts) {
-        buffer_printf(text, " Other evidence points at ");
+        buffer_printf(text, " Some evidence also points at ");
         add_causes(claim, text);
-        buffer_printf(text, "; see \"Other findings\".");
+        buffer_printf(text, ".");
     }
 }
 

@@ -1,5 +1,6 @@
 /* The second half of a claim: how the part was tested, and how to check that. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/units.h"
 #include "reports/paper/paper.h"
@@ -90,11 +91,11 @@ static void add_smart_changes(json_t *paper, const json_t *rows)
         json_t *row = json_array_get(rows, i);
         const json_t *before = json_object_get(row, "before");
         const json_t *after = json_object_get(row, "after");
+        const char *name = text_of(json_object_iter_value(json_object_iter(row)));
         if (before != NULL && after != NULL && !json_equal(before, after)) {
-            json_t *cells =
-                LAYOUT_ROW(table, text_of(json_object_iter_value(json_object_iter(row))));
-            paper_cell(cells, "", before);
-            paper_cell(cells, "", after);
+            json_t *cells = LAYOUT_ROW(table, word_name(name).text);
+            paper_cell(cells, name, before);
+            paper_cell(cells, name, after);
         }
     }
 }
@@ -122,7 +123,7 @@ static void add_reproduction(json_t *paper, const json_t *reproduce)
     const json_t *commands = json_object_get(reproduce, "stock_commands");
     paper_add(paper, PAPER_HEADING, "To reproduce it");
     if (json_array_size(commands) > 0) {
-        paper_add(paper, PAPER_PARAGRAPH, "With stock tools, as root. These only read:");
+        paper_add(paper, PAPER_PARAGRAPH, "With stock tools, as root. These change no data:");
     }
     for (size_t i = 0; i < json_array_size(commands); i++) {
         paper_add(paper, PAPER_CODE, "%s", text_of(json_array_get(commands, i)));
@@ -130,6 +131,10 @@ static void add_reproduction(json_t *paper, const json_t *reproduce)
     paper_add(paper, PAPER_PARAGRAPH, "The same test with the same limits, as root%s:",
               get_bool(reproduce, "destroys_data") ? ". THIS OVERWRITES THE MEDIUM" : "");
     paper_add(paper, PAPER_CODE, "%s", get_text(reproduce, "command"));
+    if (strstr(get_text(reproduce, "command"), " DEVICE") != NULL ||
+        strstr(text_of(json_array_get(commands, 0)), "DEVICE") != NULL) {
+        paper_add(paper, PAPER_PARAGRAPH, "DEVICE stands for the drive's path on your machine.");
+    }
 }
 
 static void add_enclosures(json_t *paper, const json_t *claim)

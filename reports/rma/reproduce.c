@@ -55,8 +55,7 @@ static json_t *stage_of(const json_t *planned)
 }
 
 /* Where no step tested the part, as when the kernel blamed a bystander, it takes every step. */
-static json_t *profile_of(const json_t *claim, const struct claim_request *request, bool every_step,
-                          bool *writes)
+static json_t *profile_of(const json_t *claim, const struct claim_request *request, bool every_step)
 {
     json_t *profile = json_pack("{sss[]s[]}", "name", "reproduce", "watch", "stages");
     json_t *stages = json_object_get(profile, "stages");
@@ -77,32 +76,39 @@ static json_t *profile_of(const json_t *claim, const struct claim_request *reque
         const json_t *stage = json_array_get(stages, json_array_size(stages) - 1);
         append(json_object_get(number > 0 ? stage : profile, number > 0 ? "steps" : "watch"),
                step_of(job, json_object_get(claim, "part")));
-        *writes |= get_bool(job, "writes");
         last = job;
     }
     return profile;
+}
+
+static void add_command(json_t *commands, const char *start, const char *flag, const char *value,
+                        const char *end)
+{
+    struct buffer command = {0};
+    buffer_printf(&command, "%s", start);
+    if (value[0] != '\0') {
+        buffer_printf(&command, " %s", flag);
+        add_shell_word(&command, value);
+    }
+    buffer_printf(&command, "%s", end);
+    append(commands, json_text(buffer_text(&command)));
+    buffer_free(&command);
 }
 
 static void add_stock_commands(json_t *commands, const json_t *claim)
 {
     const json_t *part = json_object_get(claim, "part");
     const json_t *findings = json_object_get(claim, "findings");
-    struct buffer command = {0};
+    const char *type = get_text(part, "device_type");
+    if (find_by_text(findings, "code", "smart.self_test_failed") != NULL) {
+        add_command(commands, "smartctl -t long", "-d", type, " DEVICE  # and wait for it to end");
+    }
     if (json_object_get(json_object_get(claim, "evidence"), "smartctl-before.txt") != NULL) {
-        buffer_printf(&command, "smartctl -x");
-        if (json_object_get(part, "device_type") != NULL) {
-            buffer_printf(&command, " -d");
-            add_shell_word(&command, get_text(part, "device_type"));
-        }
-        buffer_printf(&command, " DEVICE");
-    } else if (text_equal(get_text(part, "kind"), "controller")) {
-        buffer_printf(&command, "lspci -vv -s");
-        add_shell_word(&command, get_text(part, "id"));
+        add_command(commands, "smartctl -x", "-d", type, " DEVICE");
     }
-    if (command.length > 0) {
-        append(commands, json_text(command.data));
+    if (text_equal(get_text(part, "kind"), "controller")) {
+        add_command(commands, "lspci -vv", "-s", get_text(part, "id"), "");
     }
-    buffer_free(&command);
     const json_t *failed = find_by_text(findings, "code", "disk.io_error");
     if (get_count(failed, "sectors") > 0 && strstr(get_text(failed, "message"), "read") != NULL) {
         char *read = text_printf("dd if=DEVICE of=/dev/null iflag=direct bs=%" PRIu64
@@ -114,32 +120,57 @@ static void add_stock_commands(json_t *commands, const json_t *claim)
     }
 }
 
-void claim_add_reproduction(json_t *claim, const struct claim_request *request)
+/* A path names another drive on the reader's machine, so it is never given for one. */
+static const char *name_for_command(const json_t *part)
+{
+    bool has_identity = json_object_get(part, "device_type") == NULL &&
+                        json_object_get(part, "path") != NULL &&
+                        !text_equal(get_text(part, "id"), get_text(part, "path"));
+    return has_identity ? get_text(part, "id") : "DEVICE";
+}
+
+/* Gives whether the command overwrites. It does so only where the run did. */
+static bool add_targets(struct buffer *command, const json_t *claim,
+                        const struct claim_request *request)
 {
     const json_t *part = json_object_get(claim, "part");
-    const char *kind = get_text(part, "kind");
+    bool disk = text_equal(get_text(part, "kind"), "disk");
+    bool tape = text_equal(get_text(part, "kind"), "tape");
+    bool folder = false;
     bool writes = false;
-    json_t *profile = profile_of(claim, request, false, &writes);
+    size_t i = 0;
+    json_t *job = NULL;
+    json_array_foreach (json_object_get(request->plan, "jobs"), i, job) {
+        if (claim_covers_step(claim, request, job)) {
+            const char *kind = get_text(find_by_text(json_object_get(request->plan, "targets"),
+                                                     "id", get_text(job, "target")),
+                                        "kind");
+            disk |= text_equal(kind, "disk");
+            tape |= text_equal(kind, "tape");
+            folder |= text_equal(kind, "directory");
+            writes |= get_bool(job, "writes") && !text_equal(kind, "directory");
+        }
+    }
+    if (disk || tape) {
+        buffer_printf(command, " --%s", writes ? "destroy" : disk ? "disk" : "tape");
+        add_shell_word(command, name_for_command(part));
+    }
+    buffer_printf(command, "%s", folder ? " --dir FOLDER" : "");
+    return writes;
+}
+
+void claim_add_reproduction(json_t *claim, const struct claim_request *request)
+{
+    json_t *profile = profile_of(claim, request, false);
     if (json_array_size(json_object_get(profile, "stages")) == 0) {
         json_decref(profile);
-        profile = profile_of(claim, request, true, &writes);
-    }
-    struct buffer command = {0};
-    buffer_printf(&command, "qualify run reproduce.yaml");
-    bool is_drive = text_equal(kind, "disk") || text_equal(kind, "tape");
-    if (is_drive) {
-        /* A path names another drive on the reader's machine, so it is never given for one. */
-        bool has_identity = json_object_get(part, "device_type") == NULL &&
-                            !text_equal(get_text(part, "id"), get_text(part, "path"));
-        buffer_printf(&command, " --%s", writes ? "destroy" : kind);
-        add_shell_word(&command, has_identity ? get_text(part, "id") : "DEVICE");
-    } else {
-        buffer_printf(&command, "%s%s", request->behind.count > 0 ? " --dir FOLDER" : "",
-                      writes && request->behind.count == 0 ? " --destroy DRIVE" : "");
+        profile = profile_of(claim, request, true);
     }
     json_t *reproduce = put(claim, "reproduce", json_object());
-    put_text(reproduce, "command", command.data);
-    put_bool(reproduce, "destroys_data", strstr(command.data, " --destroy ") != NULL);
+    struct buffer command = {0};
+    buffer_printf(&command, "qualify run reproduce.yaml");
+    put_bool(reproduce, "destroys_data", add_targets(&command, claim, request));
+    put_text(reproduce, "command", buffer_text(&command));
     add_stock_commands(put(reproduce, "stock_commands", json_array()), claim);
     put(reproduce, "profile", profile);
     buffer_free(&command);

@@ -94,7 +94,8 @@ def test_when_all_fail_everywhere_none_is_blamed(lab):
 
 
 @pytest.mark.parametrize("second, expected", [
-    ("DISKAAAA", ("follows_part", "disk DISKAAAA")), ("DISKBBBB", ("stays_with_position", "bay 3"))])
+    ("DISKAAAA", ("follows_part", "disk DISKAAAA")),
+    ("DISKBBBB", ("stays_with_position", "bay 3"))])
 def test_a_swap_of_disks(lab, second, expected):
     runs = [Server(lab.folder, disks=disks, failing=[bad]).run(lab)
             for disks, bad in (({"DISKAAAA": 3, "DISKBBBB": 4}, "DISKAAAA"),
@@ -138,7 +139,8 @@ def test_story_4_the_write_rate_regressed(lab):
     assert ("write_bytes_per_second", True) in rows(result, "measurement", "name", "regression")
     assert (f"{SERIAL} largest verified block", "1 MiB", "128 KiB") in rows(
         result, "change", "name", "before", "after")
-    assert compare(lab, *runs, flags=["--tolerance", "100%"], status=0)["outcome"] == "no_regression"
+    lenient = compare(lab, *runs, flags=["--tolerance", "100%"], status=0)
+    assert lenient["outcome"] == "no_regression"
 
 
 def test_changes_are_named_and_nothing_measured_is_no_pass(lab):

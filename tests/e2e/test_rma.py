@@ -10,7 +10,7 @@ import pytest
 from support.bundles import bundle
 from support.disk_runs import MIB, step
 from support.faulty_disk import faulty_file, faulty_loop
-from support.mock_drive import ENVIRONMENT, AtaDrive, needs_smartctl
+from support.mock_drive import ENVIRONMENT, SMARTCTL, AtaDrive, needs_smartctl, smartctl_stand_in
 from support.mock_tape import LTO_4, SERIAL, MockTape
 from support.pci_machine import SAS, PciMachine
 from support.product import Product
@@ -39,8 +39,8 @@ def shelf(lab):
 def test_a_drive_that_reports_failure(qualify, tmp_path):
     drive = AtaDrive(tmp_path / "drive.img").on_test("short", "failed", looks=1, pending=2)
     drive.on_test("extended", "failed", looks=1, pending=3)
-    run = qualify.run("rma", "--disk", drive.image, "--set", "smart.type=sat", "--note", "order=4711",
-                      "--set", "smart.poll_interval=10ms", env=ENVIRONMENT)
+    run = qualify.run("rma", "--disk", drive.image, "--set", "smart.type=sat",
+                      "--set", "smart.poll_interval=10ms", "--note", "order=4711", env=ENVIRONMENT)
     made = bundle(qualify, run, run.findings(severity="fail")[0]["part"], "--note", "case=C-1")
     assert (made.claim["basis"], made.claim["overwritten"]) == ("drive_reports_failure", "no")
     said, policy = made.words.split("What fails our policy")
@@ -50,6 +50,24 @@ def test_a_drive_that_reports_failure(qualify, tmp_path):
     for moment, which in (("before", 0), ("after", -1)):
         kept = sorted(run.folder.glob(f"evidence/*/smartctl-{moment}.txt"))[which]
         assert made.files[kept.name] == kept.read_bytes()
+
+
+@needs_smartctl
+def test_a_member_of_a_raid_volume(qualify, tmp_path):
+    for number in (1, 10):
+        AtaDrive(tmp_path / f"{number}.img", serial=f"MEMBER{number}X", failing=True)
+    volume = tmp_path / "volume.img"
+    volume.write_bytes(bytes(MIB))
+    controller = smartctl_stand_in(tmp_path, f"""
+        all="$*"; number=${{all##*,}}
+        exec {SMARTCTL} ${{all% -d *}} -d sat {tmp_path}/${{number%% *}}.img""")
+    drives = [{"disk": str(volume), "type": f"megaraid,{number}"} for number in (1, 10)]
+    run = qualify.run({"check": "smart", "test": "none", "drives": drives}, "--disk", volume,
+                      env=controller)
+    made = bundle(qualify, run, "MEMBER1X")
+    assert (made.claim["basis"], made.claim["overwritten"]) == ("drive_reports_failure", "unknown")
+    assert b"MEMBER1X" in made.files["smartctl-before.txt"] and not made.holds("MEMBER10X")
+    assert "smartctl -x -d megaraid,1 DEVICE" in made.words
 
 
 def test_a_disk_that_fails_our_policy_and_the_command_that_shows_it_again(qualify, tmp_path):
@@ -69,6 +87,14 @@ def test_the_stock_command_fails_at_the_bad_sector(qualify):
         (command,) = made.claim["reproduce"]["stock_commands"]
         read = subprocess.run(command.replace("DEVICE", str(device)).split(), capture_output=True)
     assert b"Input/output error" in read.stderr
+
+
+def test_a_disk_that_died_in_mid_run_and_is_gone(qualify):
+    with faulty_loop(32 * MIB, "vanish:after=16M") as device:
+        run = qualify.run(step(), "--destroy", device)
+    made = bundle(qualify, run, device)
+    assert "disk.vanished" in made.words and made.claim["overwritten"] == "partly"
+    assert made.claim["part"]["size_bytes"] == 32 * MIB
 
 
 def test_old_contents_stay_out_and_a_lost_write_is_no_overwrite(qualify, tmp_path):
@@ -107,6 +133,12 @@ def test_a_link_error_is_no_claim_against_the_disk(lab, shelf):
     assert made.words.startswith("Test record") and "the cable or link" in made.words
 
 
+def test_a_faulty_host_casts_doubt_on_our_findings_but_not_on_the_drives_own(lab, shelf):
+    assert "the host" not in bundle(lab, shelf, "ZL2FAILING").words
+    run = Server(lab.folder, DIMMS, DISKS).run(lab, MEDIUM_ERROR, ecc_error("A1"))
+    assert "also points at the host" in bundle(lab, run, "ZL2FAILING").words
+
+
 def test_evidence_that_names_another_drive_is_withheld_not_edited(lab):
     server = Server(lab.folder, disks=DISKS, failing=["ZL2FAILING"])
     health = server.folder / "health/simulated0"
@@ -138,6 +170,7 @@ def test_a_controller_with_a_slow_link_and_with_stalls_behind_it(qualify, tmp_pa
     made = bundle(qualify, run, CARD, "--behind", image)
     assert {"pci.slow_link", "disk.stall"} <= {entry["code"] for entry in made.claim["findings"]}
     assert "2.5 GT/s x1" in made.words and f"lspci -vv -s {CARD}" in made.words
+    assert "also points at the slot" in made.words
 
 
 def test_a_tape_drive(qualify, tmp_path):
