@@ -1,4 +1,4 @@
-"""Writes the reference pages and schemas from the program's own tables: reference.py PROGRAM FOLDER."""
+"""Writes the reference pages and schemas from the program's tables: reference.py PROGRAM FOLDER."""
 import json
 import re
 import subprocess

@@ -8,6 +8,7 @@
 #include "reports/wording.h"
 
 #define MOST_STEPS 6.0
+#define ROOMY_PERCENT 24.0
 #define LONGEST_ROW_LABEL 19U
 /* No measurement lies beyond these, and within them no sum or ratio overflows. */
 #define LARGEST 1e18
@@ -128,7 +129,8 @@ static void add_ticks(struct buffer *html, const struct axis *axis, bool upright
             buffer_printf(html,
                           "<line%s x1=\"%.1f%%\" x2=\"%.1f%%\" y2=\"100%%\"/>"
                           "<text%s x=\"%.1f%%\" y=\"100%%\" dy=\"16\">",
-                          line, place, place, i % 2 == 1 ? " class=\"minor\"" : "", place);
+                          line, place, place,
+                          i % 2 == 1 && place / i < ROOMY_PERCENT ? " class=\"minor\"" : "", place);
         }
         markup(html, "%s</text>", axis_word(axis, value).text);
     }

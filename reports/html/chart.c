@@ -129,12 +129,12 @@ void charts_add(struct buffer *html, const json_t *series)
         }
         free(axes);
     }
-    markup(html, "<div class=\"charts\">");
+    markup(html, json_object_size(charts) > 0 ? "<div class=\"charts\">" : "");
     const char *axes = NULL;
     json_t *chart = NULL;
     json_object_foreach (charts, axes, chart) {
         chart_add(html, "", chart);
     }
-    markup(html, "</div>\n");
+    markup(html, json_object_size(charts) > 0 ? "</div>\n" : "");
     json_decref(charts);
 }

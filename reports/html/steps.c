@@ -146,6 +146,19 @@ static void add_options(struct buffer *html, json_t *options)
     json_decref(facts);
 }
 
+/* And all for one reason, so that one sentence says it. */
+static bool none_ran(const json_t *steps)
+{
+    const char *reason = get_text(json_array_get(steps, 0), "reason");
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
+        if (get_count(step, "attempts") > 0 || !text_equal(get_text(step, "reason"), reason)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void html_add_steps(struct buffer *html, json_t *report, const json_t *groups, size_t index)
 {
     const json_t *steps = json_array_get(groups, index);
@@ -157,12 +170,12 @@ void html_add_steps(struct buffer *html, json_t *report, const json_t *groups, s
     page_badge(html, steps_verdict(steps));
     markup(html, " <span class=\"subject\">%s</span> <small>%s</small></h3>\n",
            get_text(first, "subject"), word_steps(steps).text);
-    if (json_array_size(steps) > 1) {
-        html_add_side_by_side(html, steps);
-    }
-    if (json_array_size(steps) == 1 && text_equal(get_text(first, "target"), "host")) {
+    if (text_equal(get_text(first, "target"), "host") || none_ran(steps)) {
         add_details(html, first, failed);
     } else {
+        if (json_array_size(steps) > 1) {
+            html_add_side_by_side(html, steps);
+        }
         add_targets(html, steps, parts, failed);
     }
     add_options(html, json_object_get(first, "options"));

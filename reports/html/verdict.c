@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/units.h"
 #include "reports/html/sections.h"
@@ -6,6 +7,7 @@
 #include "reports/wording.h"
 
 #define MOST_NAMED 4U
+#define FEW_FINDINGS 3U
 #define MOST_OPEN_CARDS 4U
 /* Of one code and part. report.json has them all. */
 #define MOST_MESSAGES 20U
@@ -68,12 +70,16 @@ static void add_banner(struct buffer *html, json_t *report)
         markup(html, " %zu of %zu parts passed.",
                json_array_size(json_object_get(by_verdict, "pass")), json_array_size(parts));
     }
-    markup(html, " <small>%s under test, until %s</small></p>\n",
-           format_duration(get_real(report, "seconds")).text, get_text(report, "ended"));
+    markup(html, "</p>\n");
     add_named_parts(html, "Failed", json_object_get(by_verdict, "fail"), parts);
     add_named_parts(html, "Not cleared", json_object_get(by_verdict, "incomplete"), parts);
     add_named_gaps(html, json_object_get(report, "not_tested"));
-    markup(html, "</header>\n<nav><a href=\"#gaps\">Not tested</a>");
+    const char *ended = get_text(report, "ended");
+    markup(html, "<p><small>%s under test, until %s UTC</small></p></header>\n",
+           format_duration(get_real(report, "seconds")).text,
+           phrase_printf("%.10s %.5s", ended, ended + MIN_OF(strlen(ended), sizeof "2030-01-31"))
+               .text);
+    markup(html, "<nav><a href=\"#gaps\">Not tested</a>");
     if (json_array_size(parts) > 0) {
         markup(html, "<a href=\"#parts\">Parts</a>");
     }
@@ -166,31 +172,32 @@ static void add_gaps(struct buffer *html, const json_t *gaps)
 
 static void add_overview(struct buffer *html, const json_t *groups)
 {
-    markup(html, "<h2>Steps</h2>\n<ul>");
+    markup(html, "<h2>Steps</h2>\n<ul class=\"steps\">");
     for (size_t i = 0; i < json_array_size(groups); i++) {
         const json_t *steps = json_array_get(groups, i);
         const json_t *first = json_array_get(steps, 0);
         markup(html, "<li>");
         page_badge(html, steps_verdict(steps));
-        markup(html, " <a class=\"subject\" href=\"#step-%zu\">%s</a> <small>%s</small></li>\n", i,
-               get_text(first, "subject"), word_steps(steps).text);
+        markup(html,
+               "<div><a class=\"subject\" href=\"#step-%zu\">%s</a> <small>%s</small></div></li>\n",
+               i, get_text(first, "subject"), word_steps(steps).text);
     }
     markup(html, "</ul>\n");
 }
 
 void html_add_verdict(struct buffer *html, json_t *report, const json_t *groups)
 {
-    bool has_findings = json_array_size(json_object_get(report, "findings")) > 0;
+    /* The list of steps goes into the column that is likely to be shorter. */
+    bool findings_are_few = json_array_size(json_object_get(report, "findings")) <= FEW_FINDINGS;
     add_banner(html, report);
     markup(html, "<div class=\"columns\"><div>\n");
-    if (has_findings) {
-        add_findings(html, report);
-    } else {
+    add_findings(html, report);
+    if (findings_are_few) {
         add_overview(html, groups);
     }
     markup(html, "</div><div>\n");
     add_gaps(html, json_object_get(report, "not_tested"));
-    if (has_findings) {
+    if (!findings_are_few) {
         add_overview(html, groups);
     }
     markup(html, "</div></div>\n");

@@ -84,7 +84,7 @@ static void add_alone(struct buffer *text, json_t *step, bool whole)
     bool failed = text_equal(get_text(step, "verdict"), "fail");
     json_t *alone = json_pack("[O]", step);
     add_outcome(text, step, get_text(step, "target"));
-    add_values(text, alone, whole ? SIZE_MAX : MOST_VALUES);
+    add_values(text, alone, whole || steps_describe_machine(alone) ? SIZE_MAX : MOST_VALUES);
     text_add_tables(text, step, 6, whole ? SIZE_MAX : failed ? MOST_ROWS_OF_FAILED : MOST_ROWS);
     json_decref(alone);
 }

@@ -114,8 +114,8 @@ def test_junit_is_green_only_for_a_pass(render, verdict):
     assert counts == {name: int(suite.get(name)) for name in counts}
     assert (counts["failures"] > 0, counts["errors"] > 0) == (verdict == "fail",
                                                               verdict == "incomplete")
-    assert {failure.get("type") for failure in suite.iter("failure")} == (
-        {"run.unexpected_reboot", "disk.stall", "smart.reallocated"} if verdict == "fail" else set())
+    assert [failure.get("type") for failure in suite.iter("failure")] == (
+        ["run.unexpected_reboot", "disk.stall", "smart.reallocated"] if verdict == "fail" else [])
 
 
 @every_verdict
@@ -185,8 +185,9 @@ def test_the_page_of_24_disks_names_those_that_stand_out(render):
     assert "<td>  0000:41:00.0</td>" in html and html.count('<tr class="changed">') == 1
 
 
-@pytest.mark.parametrize("points", [[], [[0, 0]], [[5, -3], [5, -3]], [[1e308, -1e308], [1e-320, 0]],
-                                    [[1, 1e-300], [2, 1e300]], [["a", None], 7, []]])
+@pytest.mark.parametrize("points", [
+    [], [[0, 0]], [[5, -3], [5, -3]], [[1e308, -1e308], [1e-320, 0]],
+    [[1, 1e-300], [2, 1e300]], [["a", None], 7, []]])
 def test_odd_series_give_a_sound_page(qualify, tmp_path, points):
     class OddRun(LongRun):
         def sweep_tape(self):

@@ -26,7 +26,7 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify(Object
                                  .map(element => element.textContent).join("\\n"),
       plotWidths: shown(".plot > svg").map(element => box(element).width),
       curves: shown("path").filter(element => box(element).width > 100).length,
-      cutLabels: shown("text").filter(element => box(element).left < 0 || box(element).right > width)
+      cutLabels: shown("text").filter(text => box(text).left < 0 || box(text).right > width)
                               .map(element => element.textContent),
       deadLinks: all("a").map(link => link.getAttribute("href"))
                          .filter(target => !page.querySelector(target))}];

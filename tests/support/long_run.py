@@ -188,7 +188,8 @@ class LongRun:
                              bytes_per_second=self.random.randrange(150_000_000, 260_000_000))
         for job in self.of(2, "memory") + self.of(2, "cpu") if clock % 60 == 0 else []:
             self.journal.add("measurements", job, values={
-                "seconds": self.clock(job), "threads": 16, "passes": clock // 400, "miscompares": 0})
+                "seconds": self.clock(job), "threads": 16, "passes": clock // 400,
+                "miscompares": 0})
         for job in self.of(2, "disk"):
             if clock % 60 == 0:
                 self.measure_disk(job, clock)
@@ -239,7 +240,8 @@ class LongRun:
                 counts.append([2 ** 31 / 1e9, 3])
             self.journal.series(job, f"{name}_latency",
                                 ("latency", "seconds", "requests", "count"), counts)
-            self.journal.series(job, f"{name}_rate", ("offset", "bytes", "rate", "bytes_per_second"),
+            self.journal.series(job, f"{name}_rate",
+                                ("offset", "bytes", "rate", "bytes_per_second"),
                                 list(zip(offsets, map(round, rates))))
             self.journal.series(job, f"{name}_longest_latency",
                                 ("offset", "bytes", "latency", "seconds"),
