@@ -10,7 +10,7 @@ from support.disk_runs import MIB, step
 from support.faulty_disk import faulty_file
 from support.mock_tape import LTO_4, SERIAL, MockTape
 from support.product import Product
-from support.lab_machine import CARD, Server, ecc_error
+from support.lab_machine import CARD, SYSTEM_DISK, Server, ecc_error
 
 M, N, GOOD = "AB00000M", "AB00000N", "AB00000G"
 HOSTILE = "=cmd()<script>\x1b[2J../"
@@ -149,10 +149,10 @@ def test_changes_are_named_and_nothing_measured_is_no_pass(lab):
                  disk_firmware="F2").run(lab)
     result = compare(lab, old, new, status=3)
     assert set(rows(result, "change", "name", "before", "after")) >= {
-        ("kernel", "Linux 6.1.0", "Linux 6.12.0"), ("disk SYSTEM0001 firmware", "F1", "F2"),
+        ("kernel", "Linux 6.1.0", "Linux 6.12.0"), (f"disk {SYSTEM_DISK} firmware", "F1", "F2"),
         (f"controller {CARD} firmware", "16.00", "17.00"),
         ("BIOS", "Acme 2.1 01/02/2020", "Acme 2.2 01/02/2020")}
-    broken = Server(lab.folder, failing=["SYSTEM0001"]).run(lab)
+    broken = Server(lab.folder, failing=[SYSTEM_DISK]).run(lab)
     assert rows(compare(lab, old, broken, status=1), "new_failure", "name") == [
         ("smart.health_failed",)]
 

@@ -10,7 +10,7 @@ import pytest
 
 from support.bundles import bundle
 from support.product import Product
-from support.lab_machine import Server
+from support.lab_machine import SYSTEM_DISK, Server
 
 GZIP_HEADER_BYTES = 10
 
@@ -22,7 +22,7 @@ def lab(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def made(lab):
-    return bundle(lab, Server(lab.folder, failing=["SYSTEM0001"]).run(lab), "SYSTEM0001")
+    return bundle(lab, Server(lab.folder, failing=[SYSTEM_DISK]).run(lab), SYSTEM_DISK)
 
 
 @pytest.mark.skipif(shutil.which("minisign") is None, reason="minisign is not installed")

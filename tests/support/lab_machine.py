@@ -8,6 +8,8 @@ from support import pci_machine, smbios
 from support.system_root import SystemRoot
 
 CARD = "0000:01:00.0"
+# A run claims its drives by serial on the whole machine, and test files run side by side.
+SYSTEM_DISK = f"SYSTEM{os.getpid()}"
 PROFILE = {"watch": [{"check": "mce"}],
            "stages": [{"steps": [{"check": "inventory"}]},
                       {"steps": [{"check": "smart", "test": "none"}]}]}
@@ -50,7 +52,7 @@ class Server(SystemRoot):
         (self.pci.devices / CARD).symlink_to(card)
         self.pci.put(CARD, pci_machine.config(pci_machine.SAS), driver="mpt3sas")
         self.write(card / "host0/scsi_host/host0", version_fw=card_firmware)
-        for number, (serial, bay) in enumerate((disks or {"SYSTEM0001": 0}).items()):
+        for number, (serial, bay) in enumerate((disks or {SYSTEM_DISK: 0}).items()):
             device = card / f"host0/target0:0:{number}/0:0:{number}:0"
             block = device / f"block/simulated{number}"
             self.write(device, model=model, rev=disk_firmware, **{f"enclosure_device:{bay}": ""},
