@@ -85,6 +85,13 @@ void sel_source_take_past(struct sel_source *source, const char *mark, struct ev
     }
 }
 
+void sel_source_note_late_start(const struct sel_source *source)
+{
+    step_not_tested(source->step, "the first part of the run in " THE_LOG,
+                    "the BMC did not answer at the start, so old records cannot be told from new "
+                    "ones");
+}
+
 static void take_news(struct sel_source *source, struct event_sink sink)
 {
     if (!source->is_new) {
@@ -94,9 +101,7 @@ static void take_news(struct sel_source *source, struct event_sink sink)
     note_if_full(source);
     const char *listing = buffer_text(&source->listing);
     if (source->mark.text[0] == '\0') {
-        step_not_tested(source->step, "the first part of the run in " THE_LOG,
-                        "the BMC did not answer at the start, so old records cannot be told from "
-                        "new ones");
+        sel_source_note_late_start(source);
     } else if (*sel_after(listing, source->mark.text) != '\0') {
         sel_decode(sel_after(listing, source->mark.text), NULL, sink);
         size_t kept = MIN_OF(source->listing.length, EVIDENCE_BYTES);

@@ -28,6 +28,7 @@ struct sel_source {
 void sel_source_open(struct sel_source *source, bool briefly);
 /* Passes on the records up to `mark`, which is "" for all, and goes on from there. */
 void sel_source_take_past(struct sel_source *source, const char *mark, struct event_sink sink);
+void sel_source_note_late_start(const struct sel_source *source);
 /* Never blocks. */
 void sel_source_look(struct sel_source *source, struct event_sink sink);
 /* Waits for the records up to this moment. */

@@ -70,6 +70,23 @@ static bool end_period(struct watch *watch, struct error *error)
     return mce_judge_finish(watch->judge, error);
 }
 
+/* A BMC that did not answer the probe leaves the run's start without its mark. */
+static void complete_the_run_start(struct watch *watch)
+{
+    const json_t *start = step_recall(watch->step, MCE_RUN_START_KEY);
+    const char *mark = watch->sources.bmc.mark.text;
+    if (start == NULL || get_text(start, "bmc")[0] != '\0' || mark[0] == '\0') {
+        return;
+    }
+    if (step_is_watch(watch->step)) {
+        json_t *completed = json_deep_copy(start);
+        put_text(completed, "bmc", mark);
+        (void)step_remember(watch->step, MCE_RUN_START_KEY, completed);
+    } else {
+        sel_source_note_late_start(&watch->sources.bmc);
+    }
+}
+
 static bool read_the_past(struct watch *watch, struct error *error)
 {
     const json_t *checkpoint = step_last_checkpoint(watch->step);
@@ -77,6 +94,7 @@ static bool read_the_past(struct watch *watch, struct error *error)
         /* It is judged already, but holds the banners and the names of devices. */
         return sources_read_past(&watch->sources, checkpoint, NULL, error);
     }
+    complete_the_run_start(watch);
     /* A watch starts with the run. A step may come after the load, whose errors are not old. */
     const json_t *start =
         step_is_watch(watch->step) ? NULL : step_recall(watch->step, MCE_RUN_START_KEY);

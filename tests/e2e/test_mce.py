@@ -112,6 +112,16 @@ def test_a_full_or_silent_bmc_is_said(qualify, kernel):
     assert run.status == 0 and "Get SEL Info command failed" in run.not_tested, run
 
 
+def test_a_bmc_that_answers_late_is_said(qualify, kernel):
+    kernel.add_bmc()
+    kernel.write("bmc-is-down", "")
+    started = watch(qualify, kernel)
+    kernel.bmc_log(SEL_CORRECTED)
+    (kernel.root / "bmc-is-down").unlink()
+    run = stop(started)
+    assert run.codes() == set() and "did not answer at the start" in run.not_tested, run
+
+
 def test_a_flood_swells_neither_the_journal_nor_the_worker(qualify, kernel):
     def resident_kib():
         status = Path(f"/proc/{started.worker('mce')}/status").read_text()

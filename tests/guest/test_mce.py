@@ -29,6 +29,9 @@ FUNCTIONS = r"""
     settings=/sys/devices/system/machinecheck/machinecheck0
     started() { grep -s '"step_start"' "$1/journal.jsonl" | grep "\"check\":\"$2\""; }
     instances=/sys/kernel/debug/tracing/instances
+    # An empty list of vendors, since ipmitool takes seconds to load the real one under emulation.
+    mkdir -p ~/.local/usr/share/misc
+    touch ~/.local/usr/share/misc/enterprise-numbers ~/.local/usr/share/misc/enterprise-numbers.txt
     add_sel_record() { ipmitool raw 0x0a 0x44 0 0 2 0 0 0 0 0x20 0 4 0x0c 1 0x6f 0 0xff 0xff; }
     interval_is() { [ "$(cat $settings/check_interval)" = "$1" ]; }
 
@@ -70,7 +73,7 @@ INTEL = r"""
         qualify run watch.yaml --out resumed &
         run=$!
         wait_until started resumed memory >/dev/null
-        kill -KILL $(pidof qualify-restore) $run
+        kill -KILL $(grep -lx qualify-restore /proc/[0-9]*/comm | cut -d/ -f3) $run
         wait $run
         echo "left: $(cat $settings/check_interval) $(ls $instances)"
         monitor mce 0 5 0x9000004000010005 0 0 0
@@ -91,7 +94,7 @@ INTEL = r"""
     }
 
     record sel during sel add_sel_record
-    rm /dev/ipmi0  # ipmitool takes seconds to start under emulation
+    rm /dev/ipmi0
     record healthy qualify run watch.yaml --duration 1s --out healthy
     record restored settings_now
     record quick quick
