@@ -4,6 +4,7 @@
 # make lint       formatters and linters; `make format` rewrites the C files
 # make docs       generate the reference pages from the tables in the code
 # make deb        build the Debian package in build/deb
+# make image      build the PXE files and the ISO in build/image
 # make install    PREFIX=/usr/local DESTDIR=
 
 PREFIX ?= /usr/local
@@ -44,7 +45,7 @@ PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadfile
 # A fresh make asks pkg-config again, and so sees the packages that were just installed.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: all deb docs fuzz run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
+.PHONY: all deb image test-release docs fuzz run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
 	test-cross lint lint-files format install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -122,6 +123,12 @@ test-cross:
 	+@$(SUBMAKE) $(BUILD)/unit/test_cpu_kernels $(BUILD)/unit/test_memory_region
 	$(PYTEST) tests/cross
 
+# The package, the boot image and the playbook, in fresh roots and guests. Slow, and needs root.
+test-release: image
+	@packaging/install-packages build test release
+	+@$(SUBMAKE) all
+	$(PYTEST) tests/release
+
 # `make fuzz FUZZ='profile units'` narrows it.
 FUZZ_SECONDS ?= 300
 fuzz:
@@ -159,6 +166,10 @@ docs: all
 deb:
 	@packaging/install-packages build deb
 	packaging/build-deb $(BUILD)/deb
+
+image: deb
+	@packaging/install-packages image
+	packaging/image/build $(BUILD)/deb/qualify_*.deb $(BUILD)/image
 
 SHARE = $(DESTDIR)$(PREFIX)/share
 UNITDIR ?= $(PREFIX)/lib/systemd/system

@@ -31,6 +31,9 @@ static const char *why_no_target(const struct planner *planner, enum target_kind
     if (planner->listing.message[0] != '\0') {
         return planner->listing.message;
     }
+    if (kind == TARGET_DISK && planner->excepted.count > 0) {
+        return "no other disk was found";
+    }
     for (size_t i = 0; i < planner->drives.count; i++) {
         if (planner->drives.items[i].kind == kind) {
             return "no --destroy names a tape drive";

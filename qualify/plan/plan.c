@@ -58,6 +58,14 @@ static void list_what_is_left_out(const struct planner *planner)
                     .text);
         }
     }
+    for (size_t i = 0; i < planner->excepted.count; i++) {
+        plan_add_gap(planner->plan, planner->excepted.items[i].id, "left out with --except");
+    }
+    const char *what = NULL;
+    json_t *why = NULL;
+    json_object_foreach (planner->request->gaps, what, why) {
+        plan_add_gap(planner->plan, what, text_of(why));
+    }
     struct buffer subjects = {0};
     for (const struct check *const *check = all_checks; *check != NULL; check++) {
         if (!has_check(planner->plan, *check)) {
@@ -85,6 +93,7 @@ json_t *plan_make(const struct request *request, struct claims *claims, struct e
         json_decref(planner.plan);
     }
     target_list_free(&planner.drives);
+    target_list_free(&planner.excepted);
     target_list_free(&planner.targets);
     return ok ? planner.plan : NULL;
 }

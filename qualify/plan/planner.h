@@ -6,10 +6,11 @@
 
 struct planner {
     const struct request *request;
-    struct target_list drives;  /* all of the machine's */
-    struct error listing;       /* why `drives` may lack some; "" otherwise */
-    struct target_list targets; /* the host first */
-    size_t named;               /* the targets before this index were named on the command line */
+    struct target_list drives;   /* all of the machine's */
+    struct target_list excepted; /* by --except */
+    struct error listing;        /* why `drives` may lack some; "" otherwise */
+    struct target_list targets;  /* the host first */
+    size_t named;                /* the targets before this index were named on the command line */
     json_t *plan;
 };
 

@@ -26,6 +26,7 @@ const struct flag request_flags[] = {
      "A disk to test, by path, serial or WWN. If no disk is named, disk steps take every disk, "
      "read-only",
      true},
+    {"except", "DEV", "Leave this disk out of the run, by path, serial or WWN", true},
     {"tape", "DEV", "A tape drive to test, by path, serial or WWN", true},
     {"dir", "PATH", "A folder on a file system to test. By default, the one that holds the run",
      true},
@@ -40,6 +41,7 @@ const struct flag request_flags[] = {
     {"duration", "T", "Scale the timed stages so that they add up to T, such as 12h", false},
     {"set", "CHECK.OPTION=VALUE", "Override an option in every step of that check", true},
     {"note", "KEY=VALUE", "Put the operator, an order number or the like into the report", true},
+    {"not-tested", "WHAT=WHY", "List something in the report as not tested, with the reason", true},
     {"manifest", "FILE", "A packing list, as CSV or one serial a line, to compare with the drives",
      false},
     {"key", "FILE", "The secret key that signs the report. By default, this machine's own", false},
@@ -70,11 +72,12 @@ static bool read_profile(const struct arguments *arguments, struct profile *prof
     return ok;
 }
 
-bool request_read_note(json_t *notes, char *text, struct error *error)
+static bool read_pair(json_t *notes, const char *flag, char *text, struct error *error)
 {
     char *value = strchr(text, '=');
     if (value == NULL || value == text) {
-        return error_set(error, "--note '%.60s' is not KEY=VALUE, such as order=4711", text);
+        return error_set(error, "--%s '%.60s' is not %s", flag, text,
+                         text_equal(flag, "note") ? "KEY=VALUE, such as order=4711" : "WHAT=WHY");
     }
     if (strlen(text) > NOTE_BYTES_LIMIT || json_object_size(notes) >= NOTE_LIMIT) {
         return error_set(error, "a run takes up to %u notes of %u bytes", NOTE_LIMIT,
@@ -84,7 +87,12 @@ bool request_read_note(json_t *notes, char *text, struct error *error)
     size_t before = json_object_size(notes);
     put_text(notes, text, value);
     return json_object_size(notes) > before ||
-           error_set(error, "--note '%.60s' is given twice", text);
+           error_set(error, "--%s '%.60s' is given twice", flag, text);
+}
+
+bool request_read_note(json_t *notes, char *text, struct error *error)
+{
+    return read_pair(notes, "note", text, error);
 }
 
 static void add_own_file(struct request *request, const char *path)
@@ -105,6 +113,8 @@ static bool read_repeating(const struct arguments *arguments, struct request *re
         char *value = must_copy(arguments->values.names[i]);
         if (text_equal(flag, "note")) {
             ok = request_read_note(request->notes, value, error);
+        } else if (text_equal(flag, "not-tested")) {
+            ok = read_pair(request->gaps, flag, value, error);
         } else if (text_equal(flag, "destroy") && value[0] == '@') {
             ok = id_list_read(value + 1, &request->destroy, error);
             add_own_file(request, value + 1);
@@ -116,6 +126,7 @@ static bool read_repeating(const struct arguments *arguments, struct request *re
         free(value);
     }
     request->disks = arguments_values(arguments, "disk");
+    request->excepted = arguments_values(arguments, "except");
     request->tapes = arguments_values(arguments, "tape");
     request->directories = arguments_values(arguments, "dir");
     return ok;
@@ -163,6 +174,7 @@ bool request_read(const struct arguments *arguments, struct request *request, st
     *request = (struct request){
         .destroy_existing_data = arguments_has(arguments, "destroy-existing-data"),
         .notes = json_object(),
+        .gaps = json_object(),
         .outbound = settings_new(),
         .hang_seconds = DEFAULT_HANG_SECONDS,
         .key = arguments_value(arguments, "key"),
@@ -196,11 +208,13 @@ void request_free(struct request *request)
 {
     profile_free(&request->profile);
     name_list_free(&request->disks);
+    name_list_free(&request->excepted);
     name_list_free(&request->tapes);
     name_list_free(&request->directories);
     name_list_free(&request->destroy);
     name_list_free(&request->own_files);
     json_decref(request->notes);
+    json_decref(request->gaps);
     json_decref(request->outbound);
     json_decref(request->manifest);
     free(request->folder);

@@ -6,12 +6,13 @@
 #include "qualify/worker/tasks.h"
 
 enum role {
+    ROLE_EXCEPT,
     ROLE_DISK,
     ROLE_TAPE,
     ROLE_DESTROY
 };
 
-static const char *const role_flags[] = {"--disk", "--tape", "--destroy"};
+static const char *const role_flags[] = {"--except", "--disk", "--tape", "--destroy"};
 
 struct naming {
     enum role role;
@@ -92,6 +93,16 @@ static bool find(const struct planner *planner, const struct naming *naming, str
     return found->kind != TARGET_HOST || !is_path || find_by_path(planner, naming, found, error);
 }
 
+static bool is_excepted(const struct planner *planner, const struct target *target)
+{
+    for (size_t i = 0; i < planner->excepted.count; i++) {
+        if (text_equal(planner->excepted.items[i].path, target->path)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static struct target *select_target(struct planner *planner, const struct target *target)
 {
     for (size_t i = 1; i < planner->targets.count; i++) {
@@ -106,7 +117,8 @@ static struct target *select_target(struct planner *planner, const struct target
 /* A tape drive that has dropped off the bus makes the run INCOMPLETE; it need not stop it. */
 static bool may_be_missing_tape(const struct planner *planner, const struct naming *naming)
 {
-    if (naming->role == ROLE_DISK || count_kind(&planner->drives, TARGET_TAPE) > 0 ||
+    if (naming->role == ROLE_DISK || naming->role == ROLE_EXCEPT ||
+        count_kind(&planner->drives, TARGET_TAPE) > 0 ||
         !profile_takes(&planner->request->profile, TARGET_TAPE, true)) {
         return false;
     }
@@ -129,6 +141,15 @@ static bool take_name(struct planner *planner, const struct naming *naming, stru
         return error_set(error, "no drive has that serial, WWN or path; %s",
                          listing[0] != '\0' ? listing : "`qualify list` shows them");
     }
+    if (naming->role == ROLE_EXCEPT) {
+        if (!is_excepted(planner, &found)) {
+            target_list_add(&planner->excepted, &found);
+        }
+        return found.kind == TARGET_DISK || error_set(error, "it is not a disk");
+    }
+    if (is_excepted(planner, &found)) {
+        return error_set(error, "--except names the same disk");
+    }
     if (naming->role != ROLE_DESTROY &&
         (found.kind == TARGET_TAPE) != (naming->role == ROLE_TAPE)) {
         return error_set(error, "it is a %s; use --%s", target_kind_name(found.kind),
@@ -145,7 +166,8 @@ static bool take_name(struct planner *planner, const struct naming *naming, stru
 static bool take_drives(struct planner *planner, struct error *error)
 {
     const struct request *request = planner->request;
-    const struct name_list *const lists[] = {&request->disks, &request->tapes, &request->destroy};
+    const struct name_list *const lists[] = {&request->excepted, &request->disks, &request->tapes,
+                                             &request->destroy};
     struct name_list names = {0};
     for (size_t role = 0; role < COUNT_OF(lists); role++) {
         for (size_t i = 0; i < lists[role]->count; i++) {
@@ -199,8 +221,9 @@ static bool take_defaults(struct planner *planner, struct error *error)
         return error_set(error, "%s; name the disks by path", planner->listing.message);
     }
     for (size_t i = 0; i < planner->drives.count; i++) {
-        if (planner->drives.items[i].kind == TARGET_DISK ? all_disks : all_tapes) {
-            select_target(planner, &planner->drives.items[i]);
+        const struct target *drive = &planner->drives.items[i];
+        if ((drive->kind == TARGET_DISK ? all_disks : all_tapes) && !is_excepted(planner, drive)) {
+            select_target(planner, drive);
         }
     }
     if (planner->request->directories.count > 0 ||

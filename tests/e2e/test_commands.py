@@ -38,6 +38,8 @@ def test_every_command_has_help_that_names_its_flags(qualify):
     (["run", "quick", "--duration", "1s", "--duration", "2s"], "twice"),
     (["run", "quick", "--note", "order"], "KEY=VALUE"),
     (["run", "quick", "--note", "a=1", "--note", "a=2"], "twice"),
+    (["run", "quick", "--not-tested", "fans"], "WHAT=WHY"),
+    (["run", "quick", "--except", "NO-SUCH-SERIAL"], "no drive has that serial"),
     (["run", "quick", "--disk", "NO-SUCH-SERIAL"], "no drive has that serial"),
     (["run", "quick", "--dir", "/no/such/folder"], "/no/such/folder"),
     (["run", "quick", "--out", BINARY.parent], "not empty"),
@@ -84,3 +86,14 @@ def test_output_that_cannot_be_written_is_no_success(qualify):
     with open("/dev/full", "w") as full:
         done = subprocess.run([BINARY, "list", "checks"], stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 2 and b"cannot write" in done.stderr
+
+
+def test_what_the_operator_left_out_is_listed_as_not_tested(qualify, tmp_path):
+    image = tmp_path / "stick.img"
+    image.write_bytes(bytes(4 << 20))
+    run = qualify.run(SMALL, "--not-tested", "Fans=not fitted yet", "--except", image)
+    assert run.status == 0, run
+    assert "Fans: not fitted yet" in run.not_tested
+    assert "stick.img: left out with --except" in run.not_tested
+    both = qualify("plan", "quick", "--except", image, "--destroy", image)
+    assert both.returncode == 2 and "--except names the same disk" in both.stderr

@@ -1,0 +1,240 @@
+"""Boots what `make image` built, in QEMU. The guest can reach one port: this test's server."""
+import contextlib
+import io
+import os
+import re
+import socket
+import subprocess
+import sys
+import tarfile
+import time
+
+import pytest
+
+from support.product import BINARY, ROOT, Run
+from support.servers import Server
+
+IMAGE = ROOT / "build" / "image"
+UPLOAD = "qualify.upload=http://10.0.2.100/runs/"
+SHELL = "this is a root shell"
+MIB = 1 << 20
+# QEMU's disks have no SMART, and its memory no ECC.
+PROFILE = """
+stages:
+  - duration: 40s
+    steps: [{check: disk, mode: auto}]
+"""
+RELAY = """
+import os, select, socket, sys
+server = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+while True:
+    source = select.select([0, server.fileno()], [], [])[0][0]
+    if not (data := os.read(source, 65536)):
+        break
+    server.sendall(data) if source == 0 else sys.stdout.buffer.write(data)
+    sys.stdout.flush()
+"""
+
+
+def tool(*command, **options):
+    environment = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
+    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True,
+                          env=environment, **options).stdout
+
+
+def blank(path, size):
+    with open(path, "ab") as file:
+        file.truncate(size)
+    return path
+
+
+def drive(path, device):
+    return ["-drive", f"if=none,id={path.stem},format=raw,file={path}",
+            "-device", f"{device},drive={path.stem}"]
+
+
+def usb_stick(path):
+    return ["-device", "qemu-xhci", *drive(path, "usb-storage,serial=STICK")]
+
+
+def pxe(words):
+    return ["-kernel", IMAGE / "vmlinuz", "-initrd", IMAGE / "initrd.img",
+            "-append", f"quiet console=ttyS0 qualify.settle=3 {words}"]
+
+
+class Guest:
+    def __init__(self, process, folder):
+        self.process, self.folder = process, folder
+
+    @property
+    def console(self):
+        return (self.folder / "console").read_text(errors="replace")
+
+    def wait_for(self, pattern):
+        deadline = time.monotonic() + 900
+        while True:
+            ended = self.process.poll() is not None
+            if match := re.search(pattern, self.console):
+                return match
+            assert not ended and time.monotonic() < deadline, self.console
+            assert "NOTHING RAN" not in self.console or pattern == SHELL, self.console
+            time.sleep(0.2)
+
+    def type(self, text):
+        self.process.stdin.write(text.encode())
+        self.process.stdin.flush()
+
+    def monitor(self, command):
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(str(self.folder / "monitor"))
+            connection.sendall(f"{command}\n".encode())
+            seen = b""
+            while seen.count(b"(qemu)") < 2 and (more := connection.recv(4096)):
+                seen += more
+
+
+@contextlib.contextmanager
+def boot(folder, server, *arguments):
+    """Leaving the block cuts the power."""
+    folder.mkdir()
+    (folder / "relay.py").write_text(RELAY)
+    relay = f"cmd:{sys.executable} {folder}/relay.py {server.server_port}"
+    command = ["qemu-system-x86_64", "-nodefaults", "-machine", "q35", "-cpu", "Nehalem",
+               "-m", "1G", "-display", "none", "-serial", "stdio", "-no-reboot",
+               "-monitor", f"unix:{folder}/monitor,server,nowait",
+               "-netdev", f"user,id=net,restrict=on,guestfwd=tcp:10.0.2.100:80-{relay}",
+               "-device", "e1000,netdev=net,romfile=", *arguments]
+    with open(folder / "console", "wb") as console, subprocess.Popen(
+            list(map(str, command)), stdin=subprocess.PIPE, stdout=console,
+            stderr=subprocess.STDOUT) as process:
+        try:
+            yield Guest(process, folder)
+        finally:
+            process.kill()
+
+
+def verified_upload(server, guest):
+    """The run that the server got, checked against the key that the console showed."""
+    key = guest.folder / "shown.pub"
+    key.write_text(guest.wait_for(r"public key: (\S+)")[1] + "\n")
+    [request] = server.requests
+    with tarfile.open(fileobj=io.BytesIO(request.body)) as archive:
+        archive.extractall(guest.folder / "upload")
+    [folder] = (guest.folder / "upload").iterdir()
+    tool(BINARY, "verify", folder, "--pubkey", key)
+    return Run(folder)
+
+
+@pytest.fixture
+def server():
+    with Server() as started:
+        yield started
+
+
+def test_without_a_journal_a_burn_in_uploads_and_admits_what_it_missed(tmp_path, server):
+    disk = blank(tmp_path / "disk.img", 16 * MIB)
+    words = f"{UPLOAD} qualify.duration=20s qualify.set=memory.size=16MiB qualify.then=poweroff"
+    with boot(tmp_path / "boot", server, *pxe(words), *drive(disk, "ide-hd,serial=KEEP")) as guest:
+        guest.wait_for("Power down")
+    run = verified_upload(server, guest)
+    assert "NO LASTING JOURNAL" in guest.console
+    assert run.report["profile"] == "burn-in"
+    assert "Earlier boots: not observed" in run.not_tested
+    assert [run.step(check)["verdict"] for check in ("cpu", "memory", "disk")] == ["pass"] * 3
+    assert not run.codes()
+    assert disk.read_bytes() == bytes(16 * MIB)
+
+
+def test_without_a_journal_consent_is_refused_and_a_machine_check_halts(tmp_path, server):
+    disk = blank(tmp_path / "disk.img", 16 * MIB)
+    with boot(tmp_path / "boot", server, *pxe("qualify.destroy=KEEP"),
+              *drive(disk, "ide-hd,serial=KEEP")) as guest:
+        guest.wait_for(SHELL)
+        assert "NOTHING RAN: without a journal, every boot would erase" in guest.console
+        guest.monitor("mce 0 1 0xb200000000000000 0x5 0 0")
+        assert guest.wait_for(r"Rebooting in (\d+) seconds")[1] == "2000000"
+    assert disk.read_bytes() == bytes(16 * MIB)
+
+
+@pytest.mark.parametrize("word, message", [
+    ("destroy=/dev/sda", "consent takes serials"), ("destroy=A,@list", "consent takes serials"),
+    ("destroy=A,,B", "consent takes serials"), ("duraton=1h", "is not a setting"),
+    ("upload=", "is not a setting"), ("settle=soon", "whole number"),
+    ('destroy=A,B qualify.note="rack=top left"', None)])
+def test_settings(tmp_path, word, message):
+    (tmp_path / "cmdline").write_text(f"quiet qualify.{word}\n")
+    settings = (ROOT / "packaging/image/root/usr/lib/qualify-image/settings.sh").read_text()
+    script = settings.replace("/proc/cmdline", "cmdline")
+    script += 'refuse() { echo "$*"; exit; }; check_settings; run_arguments'
+    output = tool("sh", "-c", script, cwd=tmp_path)
+    if message:
+        assert message in output and "burn-in" not in output
+    else:
+        assert output.splitlines() == ["burn-in", "--note=rack=top left", "--destroy=A",
+                                       "--destroy=B"]
+
+
+def stick_with_journal(folder):
+    """The ISO on a stick, and behind it the partition that the manual describes."""
+    stick = folder / "stick.img"
+    tool("cp", IMAGE / "qualify.iso", stick)
+    blank(stick, stick.stat().st_size // MIB * MIB + 160 * MIB)
+    tool("sgdisk", "--move-second-header", "--new=5:0:+128M", stick)
+    start = int(re.search(r"First sector: (\d+)", tool("sgdisk", "--info=5", stick))[1])
+    (folder / "files").mkdir()
+    (folder / "files/erase.yaml").write_text(PROFILE)
+    tool("mkfs.ext4", "-qF", "-L", "QUALIFY-JOURNAL", "-E", f"offset={512 * start}",
+         "-d", folder / "files", stick, "128M")
+    return stick
+
+
+def test_a_crash_is_resumed_from_the_stick_and_consent_is_used_once(tmp_path, server):
+    stick = stick_with_journal(tmp_path)
+    disk, other = (blank(tmp_path / name, 16 * MIB) for name in ("disk.img", "other.img"))
+    hardware = [*usb_stick(stick), *drive(disk, "nvme,serial=ERASE"),
+                *drive(other, "nvme,serial=KEEP")]
+    same = pxe(f"{UPLOAD} qualify.profile=erase.yaml qualify.destroy=ERASE qualify.then=poweroff")
+
+    with boot(tmp_path / "first", server, *same, *hardware) as first:
+        first.wait_for("Run folder")
+        while not any(disk.read_bytes()[8 * MIB:9 * MIB]):
+            assert first.process.poll() is None, first.console
+            time.sleep(0.2)
+    assert not server.requests
+
+    # From the stick itself, under UEFI, with no settings: all comes from the journal.
+    with boot(tmp_path / "second", server, "-bios", "/usr/share/ovmf/OVMF.fd", *hardware) as second:
+        choose_serial_console(second)
+        second.wait_for(SHELL)
+        second.type("poweroff\n")
+        second.wait_for("Power down")
+    run = verified_upload(server, second)
+    assert run.codes() == {"run.unexpected_reboot"}
+    assert (run.step("disk")["verdict"], run.step("disk")["attempts"]) == ("pass", 2)
+    assert "left out with --except" in run.not_tested
+    assert "Earlier boots" not in run.not_tested
+    assert second.wait_for(r"public key: \S+")[0] in first.console
+
+    erased = disk.read_bytes()
+    with boot(tmp_path / "third", server, *same, *hardware) as third:
+        third.wait_for("Power down")
+    assert "this machine has had its run" in third.console
+    with boot(tmp_path / "moved", server, *same, *hardware, "-smbios", "type=1,serial=B") as moved:
+        moved.wait_for(SHELL)
+    assert "NOTHING RAN: this consent was used before" in moved.console
+    assert disk.read_bytes() == erased and other.read_bytes() == bytes(16 * MIB)
+    assert len(server.requests) == 1
+
+
+def choose_serial_console(guest):
+    guest.wait_for("second serial port")
+    guest.type("\x0e\r")  # Ctrl-N is GRUB's key for down.
+
+
+def test_the_iso_boots_from_a_cd_under_bios(tmp_path, server):
+    with boot(tmp_path / "boot", server, "-cdrom", IMAGE / "qualify.iso") as guest:
+        choose_serial_console(guest)
+        guest.wait_for("Run folder")
+        guest.type("\x03")
+        guest.wait_for(SHELL)
+    assert "INCOMPLETE" in guest.console and "the report is in RAM" in guest.console
