@@ -4,8 +4,8 @@ _qualify() {
     local current=${COMP_WORDS[COMP_CWORD]} words='' flags=''
     case $COMP_CWORD:${COMP_WORDS[1]} in
     1:*) words='run plan list status stop resume report compare rma judge keygen sign verify upload' flags=--version ;;
-    *:run) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics --detach --json' ;;
-    *:plan) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --tape --dir --destroy --destroy-existing-data --duration --set --note --manifest --key --hang-timeout --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics --detach --json' ;;
+    *:run) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --except --tape --dir --destroy --destroy-existing-data --duration --set --note --not-tested --manifest --key --hang-timeout --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics --detach --json' ;;
+    *:plan) words='accept-controller accept-disks burn-in memory quick rma tape' flags='--out --disk --except --tape --dir --destroy --destroy-existing-data --duration --set --note --not-tested --manifest --key --hang-timeout --upload --upload-token-file --ca-file --send-timeout --notify --notify-token-file --heartbeat --metrics --detach --json' ;;
     *:list) words='hardware checks profiles runs commands' flags='--json' ;;
     *:status) words='' flags='--watch --json' ;;
     *:stop) words='' flags='--json' ;;
