@@ -2,6 +2,7 @@
 # make run        install missing packages, build, and run the `quick` profile
 # make test       install missing packages, and run every test
 # make lint       formatters and linters; `make format` rewrites the C files
+# make bench      measure speed and detection beside other tools
 # make docs       generate the reference pages from the tables in the code
 # make deb        build the Debian package in build/deb
 # make image      build the PXE files and the ISO in build/image
@@ -45,7 +46,7 @@ PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadfile
 # A fresh make asks pkg-config again, and so sees the packages that were just installed.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: all deb image test-release docs fuzz run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
+.PHONY: all bench deb image test-release docs fuzz run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
 	test-cross lint lint-files format install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -128,6 +129,17 @@ test-release: image
 	@packaging/install-packages build test release
 	+@$(SUBMAKE) all
 	$(PYTEST) tests/release
+
+$(BUILD)/bench/%: tests/bench/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) -o $@ $< -ldl
+
+# Needs root, and a machine that does nothing else.
+bench:
+	@packaging/install-packages build test bench
+	+@$(SUBMAKE) test-programs $(BUILD)/bench/bare_loop $(BUILD)/bench/dgemm
+	$(PYTHON) tests/bench/speed.py
+	$(PYTHON) tests/bench/detection.py
 
 # `make fuzz FUZZ='profile units'` narrows it.
 FUZZ_SECONDS ?= 300
