@@ -1,0 +1,41 @@
+"""The Slurm example, with the real program and stand-ins for Slurm's commands."""
+import os
+import subprocess
+
+import pytest
+
+from support.faulty_disk import faulty_file
+from support.product import BINARY, ROOT
+
+SCONTROL = 'echo "$*" >>calls'
+# The node's last job ends at the second look.
+SINFO = """
+case "$*" in
+*%E) echo "$REASON" ;;
+*) if [ -e looked ]; then echo "$STATE"; else touch looked; echo draining; fi ;;
+esac
+"""
+DRAIN = "update NodeName=n1 State=DRAIN Reason=qualify burn-in"
+FLIP = ["flip:at=1M,bit=3"]
+
+
+@pytest.mark.parametrize("faults, slurm, status, last_call", [
+    ([], {}, 0, "update NodeName=n1 State=RESUME"),
+    (FLIP, {}, 1, "update NodeName=n1 State=DRAIN Reason=qualify: FAIL"),
+    ([], {"REASON": "fan swap"}, 0, DRAIN),
+    ([], {"STATE": "allocated"}, 2, DRAIN)])
+def test_only_a_pass_returns_the_node(qualify, tmp_path, faults, slurm, status, last_call):
+    for name, script in {"scontrol": SCONTROL, "sinfo": SINFO}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    environment = {**qualify.environment, "POLL_SECONDS": "0", "STATE": "drained",
+                   "REASON": "qualify burn-in", **slurm,
+                   "PATH": f"{tmp_path}:{BINARY.parent}:{os.environ['PATH']}"}
+    profile = qualify.profile({"check": "disk", "max_latency": "1m"})
+    with faulty_file("4M", *faults) as disk:
+        result = subprocess.run(
+            [ROOT / "packaging/slurm/burn-in-node", "n1", profile, "--destroy", disk],
+            cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert (result.returncode, calls[0], calls[-1]) == (status, DRAIN, last_call), result
+    assert (qualify.state / "latest").exists() == (status != 2)
