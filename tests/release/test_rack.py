@@ -3,7 +3,6 @@ import contextlib
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -23,11 +22,9 @@ FAULTS = [[], ["flip:at=1M,bit=3"], ["speed:rate=2M"]]
 
 @pytest.fixture(scope="module")
 def package():
-    """QUALIFY_DEB names one that is already built."""
-    if "QUALIFY_DEB" in os.environ:
-        return Path(os.environ["QUALIFY_DEB"]).resolve()
-    subprocess.run(["packaging/build-deb", "build/rack-deb"], cwd=ROOT, check=True)
-    return next((ROOT / "build/rack-deb").glob("qualify_*.deb"))
+    packages = list((ROOT / "build/deb").glob("qualify_*.deb"))
+    assert packages, "run `make deb`"
+    return packages[0]
 
 
 class Site:
@@ -130,7 +127,8 @@ def test_a_second_call_rejoins_through_reboots_and_trusts_only_pinned_keys(site)
     crashing.cut_power()
     crashing.boot()
     site.wait_for(lambda: journal(crashing).count('"code":"run.unexpected_reboot"') == 2)
-    crashing.shell("qualify stop")
+    stop = ["ansible", "-i", site.folder / "hosts.yml", "rack", "--become", "-a", "qualify stop"]
+    assert site.rack.start(stop, site.folder / "stop.txt").wait(600) == 0
     _, output = site.finish()
     page = site.page()
     assert page["node3"][0] == "fail", output
@@ -165,3 +163,14 @@ def test_a_rack_that_passes_gives_status_0(site):
     site.start("rack.yml", "third")
     status, output = site.finish()
     assert status == 0 and site.page()["node1"][0] == "pass", output
+
+
+def test_a_limit_neither_skips_the_page_nor_passes_the_rest(site):
+    site.hosts["later"] = {"ansible_host": site.hosts["node1"]["ansible_host"]}
+    site.start("rack.yml", "third", "--limit", "node1")
+    status, output = site.finish()
+    assert status != 0 and "Add localhost" in output, output
+    site.start("rack.yml", "third", "--limit", "node1,localhost")
+    status, output = site.finish()
+    assert status != 0, output
+    assert site.page() == {"node1": ("pass", ""), "later": ("incomplete", "left out by --limit")}
