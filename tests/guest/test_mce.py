@@ -29,9 +29,9 @@ FUNCTIONS = r"""
     settings=/sys/devices/system/machinecheck/machinecheck0
     started() { grep -s '"step_start"' "$1/journal.jsonl" | grep "\"check\":\"$2\""; }
     instances=/sys/kernel/debug/tracing/instances
-    # An empty list of vendors, since ipmitool takes seconds to load the real one under emulation.
+    # A short list of vendors, since ipmitool takes seconds to load the real one under emulation.
     mkdir -p ~/.local/usr/share/misc
-    touch ~/.local/usr/share/misc/enterprise-numbers ~/.local/usr/share/misc/enterprise-numbers.txt
+    printf '0\n  Reserved\n' >~/.local/usr/share/misc/enterprise-numbers.txt
     add_sel_record() { ipmitool raw 0x0a 0x44 0 0 2 0 0 0 0 0x20 0 4 0x0c 1 0x6f 0 0xff 0xff; }
     interval_is() { [ "$(cat $settings/check_interval)" = "$1" ]; }
 
