@@ -36,7 +36,7 @@ void signals_ignore_terminal(void)
 
 int signals_stops(void)
 {
-    return interrupts + terminations;
+    return (int)(interrupts + terminations);
 }
 
 const char *signals_stop_name(void)
