@@ -30,7 +30,7 @@ LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS)
 
 SOURCES := $(wildcard qualify/*.c qualify/*/*.c checks/*.c checks/*/*.c reports/*.c reports/*/*.c \
-	lib/*.c lib/*/*.c lib/os/$(OS)/*.c)
+	lib/*.c lib/*/*.c lib/os/common/*.c lib/os/$(OS)/*.c lib/os/$(OS)/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/profiles.o
 PROFILES := $(sort $(wildcard profiles/*.yaml))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/unit/support/*.c))

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/os/process.h"
 #include "reports/journal/line.h"
 
 static const char *setting(const char *name)
@@ -21,7 +22,7 @@ char *state_path(const char *name, struct error *error)
         return text_printf("%s/%s", setting("QUALIFY_STATE_DIR"), name);
     }
     if (geteuid() == 0) {
-        return text_printf("/var/lib/qualify/%s", name);
+        return text_printf("%s/qualify/%s", os_state_folder(), name);
     }
     if (setting("XDG_STATE_HOME") != NULL) {
         return text_printf("%s/qualify/%s", setting("XDG_STATE_HOME"), name);

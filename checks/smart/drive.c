@@ -16,8 +16,9 @@ static struct smartctl_device device_of(const struct smart_drive *drive)
     /* Some drives refuse to give their self-test log for a single namespace. */
     bool all_namespaces = text_equal(step_target(drive->step)->transport, "nvme") &&
                           text_equal(drive->route.type, "auto");
-    return (struct smartctl_device){drive->route.path,
-                                    all_namespaces ? "nvme,0xffffffff" : drive->route.type};
+    const char *path = drive->route.path;
+    return all_namespaces ? (struct smartctl_device){os_nvme_smartctl_path(path), "nvme,0xffffffff"}
+                          : (struct smartctl_device){path, drive->route.type};
 }
 
 /* `moment` is NULL for a reading that is not kept. */

@@ -5,6 +5,7 @@
 
 #include "lib/clock.h"
 #include "lib/io/engine.h"
+#include "lib/os/async_io.h"
 
 #define STACK_BYTES ((size_t)256 * 1024)
 #define NANOSECONDS UINT64_C(1000000000)
@@ -43,7 +44,7 @@ static struct io_request *line_take(struct line *line)
 static int64_t attempt(int fd, const struct io_request *request)
 {
     if (request->operation == IO_FLUSH) {
-        return fdatasync(fd) == 0 ? 0 : -errno;
+        return -os_io_flush(fd);
     }
     char *data = (char *)request->data + request->moved;
     size_t size = request->size - request->moved;

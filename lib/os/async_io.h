@@ -7,6 +7,9 @@
 /* Its `open` fails where the system lacks it or forbids it. */
 extern const struct io_engine os_async_engine;
 
+/* Returns once what was written is on the medium, past the drive's cache. Gives 0 or an errno. */
+int os_io_flush(int fd);
+
 enum io_blame {
     IO_BLAME_SOFTWARE, /* the request, a permission or a resource; also any unknown error */
     IO_BLAME_DEVICE,   /* the medium, the drive or the path to it */

@@ -31,4 +31,7 @@ bool os_nvme_read_self_tests(const char *path, struct nvme_self_test_page *page,
                              struct error *error);
 bool os_nvme_self_test(const char *path, enum nvme_self_test_code code, struct error *error);
 
+/* The node under which smartctl knows that drive. Valid until the next call. */
+const char *os_nvme_smartctl_path(const char *path);
+
 #endif

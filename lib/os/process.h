@@ -27,6 +27,8 @@ void os_close_from(int first);
  * -1 on error, with the code EBUSY when another process holds it.
  */
 int os_claim_name(const char *name, struct error *error);
+/* Where the system's own programs keep what must outlast a reboot. */
+const char *os_state_folder(void);
 /* Whether the files in this folder are lost with the power. */
 bool os_folder_is_volatile(const char *path);
 /* Whether QUALIFY_SIMULATE_ROOT stands in for the real /sys and /proc. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <liburing.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "lib/alloc.h"
 
@@ -109,6 +110,11 @@ const struct io_engine os_async_engine = {
     .finish = ring_finish,
     .close = ring_close,
 };
+
+int os_io_flush(int fd)
+{
+    return fdatasync(fd) == 0 ? 0 : errno;
+}
 
 /* The block layer's names for these are in blk_errors[], in the kernel's block/blk-core.c. */
 enum io_blame os_io_blame(int error)

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/os/common/drives.h"
 #include "lib/os/linux/drive_facts.h"
 #include "lib/units.h"
 
@@ -13,29 +14,6 @@ enum {
     ATA_MODEL_LENGTH = 40,
 };
 
-/* An identity must survive JSON and a command line unchanged, so it is plain ASCII. */
-static void keep_printable(char *text)
-{
-    for (char *at = text_trim(text); *at != '\0'; at++) {
-        if (*at < ' ' || *at > '~') {
-            *at = '?';
-        }
-    }
-}
-
-static void copy_padded(char *text, size_t size, const char *bytes, size_t length, bool swapped)
-{
-    length = MIN_OF(length, size - 1);
-    for (size_t i = 0; i < length; i++) {
-        text[i] = bytes[swapped ? i ^ 1 : i];
-        if (text[i] == '\0') {
-            text[i] = ' ';
-        }
-    }
-    text[length] = '\0';
-    text_trim(text);
-}
-
 static void read_scsi_pages(const struct sysfs_path *device, struct target *drive)
 {
     struct error absent;
@@ -43,16 +21,17 @@ static void read_scsi_pages(const struct sysfs_path *device, struct target *driv
     if (file_read(sysfs_join(device, "vpd_pg80").text, 64 * KIB, &page, &absent) &&
         page.length > VPD_HEADER) {
         size_t length = MIN_OF(page.length - VPD_HEADER, (unsigned char)page.data[3]);
-        copy_padded(drive->serial, sizeof drive->serial, page.data + VPD_HEADER, length, false);
+        drive_copy_padded(drive->serial, sizeof drive->serial, page.data + VPD_HEADER, length,
+                          false);
     }
     buffer_free(&page);
     /* SCSI cuts an ATA drive's model to 16 characters and its firmware to 4; this page does not. */
     if (file_read(sysfs_join(device, "vpd_pg89").text, 64 * KIB, &page, &absent) &&
         page.length >= ATA_MODEL + ATA_MODEL_LENGTH && page.data[ATA_MODEL + 1] > ' ') {
-        copy_padded(drive->model, sizeof drive->model, page.data + ATA_MODEL, ATA_MODEL_LENGTH,
-                    true);
-        copy_padded(drive->firmware, sizeof drive->firmware, page.data + ATA_FIRMWARE,
-                    ATA_FIRMWARE_LENGTH, true);
+        drive_copy_padded(drive->model, sizeof drive->model, page.data + ATA_MODEL,
+                          ATA_MODEL_LENGTH, true);
+        drive_copy_padded(drive->firmware, sizeof drive->firmware, page.data + ATA_FIRMWARE,
+                          ATA_FIRMWARE_LENGTH, true);
     }
     buffer_free(&page);
 }
@@ -90,7 +69,7 @@ void drive_read_identity(const struct sysfs_path *device, struct target *drive)
     if (drive->serial[0] == '\0' && !SYSFS_TEXT(sysfs_join(device, "serial"), drive->serial)) {
         read_usb_serial(device, drive);
     }
-    keep_printable(drive->serial);
-    keep_printable(drive->model);
-    keep_printable(drive->firmware);
+    drive_keep_printable(drive->serial);
+    drive_keep_printable(drive->model);
+    drive_keep_printable(drive->firmware);
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "lib/os/common/drives.h"
 #include "lib/os/linux/drive_facts.h"
 
 #define SYSFS_SECTOR 512U
@@ -95,22 +96,12 @@ static bool is_real_disk(const struct sysfs_path *folder)
            !text_starts_with(path_name(folder->text), "fd");
 }
 
-static int in_kernel_order(const void *a, const void *b)
-{
-    const char *first = *(char *const *)a;
-    const char *second = *(char *const *)b;
-    int longer = (int)strlen(first) - (int)strlen(second);
-    return longer != 0 ? longer : strcmp(first, second);
-}
-
 bool os_list_drives(struct target_list *drives, struct error *error)
 {
     struct name_list names;
     struct target drive;
     bool ok = directory_list(sysfs_path("/sys/block").text, &names, error);
-    if (names.count > 1) {
-        qsort(names.names, names.count, sizeof *names.names, in_kernel_order);
-    }
+    drive_names_sort(&names);
     for (size_t i = 0; ok && i < names.count; i++) {
         struct sysfs_path folder = sysfs_path("/sys/block/%s", names.names[i]);
         if (!is_real_disk(&folder)) {
@@ -136,27 +127,11 @@ bool os_list_drives(struct target_list *drives, struct error *error)
     return ok;
 }
 
-static bool describe_image(const struct stat *status, const char *path, struct target *image,
-                           struct error *error)
-{
-    *image = (struct target){.kind = TARGET_DISK, .transport = "file", .model = "image file"};
-    char real[PATH_MAX];
-    if (realpath(path, real) == NULL) {
-        return error_errno(error, errno, "cannot resolve %s", path);
-    }
-    image->size_bytes = (uint64_t)status->st_size;
-    image->sector_bytes = image->physical_sector_bytes = SYSFS_SECTOR;
-    TEXT_FORMAT(image->address, "inode %ju", (uintmax_t)status->st_ino);
-    bool ok = TEXT_COPY(image->path, real) || error_set(error, "the path %s is too long", path);
-    target_choose_id(image);
-    return ok;
-}
-
 static bool describe(const struct stat *status, const char *path, struct target *target,
                      struct error *error)
 {
     if (S_ISREG(status->st_mode)) {
-        return describe_image(status, path, target, error);
+        return drive_describe_image(status, path, target, error);
     }
     bool is_block = S_ISBLK(status->st_mode);
     struct sysfs_path folder;

@@ -1,4 +1,4 @@
-#include "lib/os/nvme.h"
+#include "lib/os/common/nvme.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,69 +6,32 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define OPCODE_GET_LOG_PAGE 0x02
-#define OPCODE_IDENTIFY 0x06
-#define OPCODE_SELF_TEST 0x14
-#define IDENTIFY_CONTROLLER 0x01
-#define LOG_SELF_TEST 0x06U
-#define ALL_NAMESPACES 0xffffffffU
-#define STATUS_MASK 0x7ff /* the status code and its type, without the retry hints */
-#define STATUS_INVALID_OPCODE 0x001
-#define STATUS_INVALID_LOG_PAGE 0x109
+#include "lib/os/nvme.h"
 
-static bool send_command(const char *path, const char *name, struct nvme_admin_cmd command,
-                         struct error *error)
+int nvme_deliver(const char *path, const char *name, struct admin_command command,
+                 struct error *error)
 {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0) {
-        return error_errno(error, errno, "cannot open %s", path);
+        error_format(error, errno, "cannot open %s", path);
+        return -1;
     }
-    int status = ioctl(fd, NVME_IOCTL_ADMIN_CMD, &command);
-    int code = errno;
+    struct nvme_admin_cmd request = {
+        .opcode = command.opcode,
+        .nsid = command.nsid,
+        .addr = (uintptr_t)command.data,
+        .data_len = command.size,
+        .cdw10 = command.cdw10,
+    };
+    int status = ioctl(fd, NVME_IOCTL_ADMIN_CMD, &request);
+    if (status < 0) {
+        error_format(error, errno, "cannot send NVMe %s to %s", name, path);
+    }
     close(fd);
-    if (status <= 0) {
-        return status == 0 || error_errno(error, code, "cannot send NVMe %s to %s", name, path);
-    }
-    status &= STATUS_MASK;
-    if (status == STATUS_INVALID_OPCODE || status == STATUS_INVALID_LOG_PAGE) {
-        return error_errno(error, ENOTSUP, "%s refused NVMe %s", path, name);
-    }
-    return error_set(error, "%s refused NVMe %s with status 0x%03x", path, name, (unsigned)status);
+    return status;
 }
 
-bool os_nvme_identify(const char *path, struct nvme_identity *identity, struct error *error)
+const char *os_nvme_smartctl_path(const char *path)
 {
-    *identity = (struct nvme_identity){0};
-    struct nvme_admin_cmd command = {
-        .opcode = OPCODE_IDENTIFY,
-        .addr = (uintptr_t)identity->bytes,
-        .data_len = sizeof identity->bytes,
-        .cdw10 = IDENTIFY_CONTROLLER,
-    };
-    return send_command(path, "Identify", command, error);
-}
-
-bool os_nvme_read_self_tests(const char *path, struct nvme_self_test_page *page,
-                             struct error *error)
-{
-    *page = (struct nvme_self_test_page){0};
-    uint32_t last_word = sizeof page->bytes / 4 - 1;
-    struct nvme_admin_cmd command = {
-        .opcode = OPCODE_GET_LOG_PAGE,
-        .nsid = ALL_NAMESPACES,
-        .addr = (uintptr_t)page->bytes,
-        .data_len = sizeof page->bytes,
-        .cdw10 = last_word << 16 | LOG_SELF_TEST,
-    };
-    return send_command(path, "Get Log Page", command, error);
-}
-
-bool os_nvme_self_test(const char *path, enum nvme_self_test_code code, struct error *error)
-{
-    struct nvme_admin_cmd command = {
-        .opcode = OPCODE_SELF_TEST,
-        .nsid = ALL_NAMESPACES,
-        .cdw10 = code,
-    };
-    return send_command(path, "Device Self-test", command, error);
+    return path;
 }

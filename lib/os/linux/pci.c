@@ -4,8 +4,8 @@
 #include <pci/pci.h>
 #include <stdlib.h>
 
+#include "lib/os/common/pci.h"
 #include "lib/os/linux/pci_reported.h"
-#include "lib/pci/config.h"
 
 /* libpci warns of reads that fail, which their results tell too. */
 static void ignore_warning(char *format, ...)
@@ -29,47 +29,17 @@ static struct pci_access *open_library(void)
     return access;
 }
 
-static bool read_up_to(struct pci_dev *device, struct pci_facts *facts, size_t end)
+static bool read_registers(void *device, size_t offset, uint8_t *bytes, size_t size)
 {
-    size_t start = facts->config_size;
-    if (!pci_read_block(device, (int)start, facts->config + start, (int)(end - start))) {
-        return false;
-    }
-    facts->config_size = end;
-    return true;
+    return pci_read_block(device, (int)offset, bytes, (int)size) != 0;
 }
 
-/* All 4 KiB would take a thousand bus cycles a function, so this stops after the AER registers. */
-static void read_error_registers(struct pci_dev *device, struct pci_facts *facts)
-{
-    size_t offset = CONFIG_STANDARD_SIZE;
-    size_t end = 0;
-    uint8_t header[4];
-    for (unsigned hops = 0; offset != 0 && hops < EXTENDED_CAPABILITY_LIMIT; hops++) {
-        if (!pci_read_block(device, (int)offset, header, sizeof header)) {
-            return;
-        }
-        end = MAX_OF(end, offset + AER_SIZE);
-        if ((header[0] | header[1] << 8) == EXTENDED_AER) {
-            /* Whole rows, for the dump. */
-            read_up_to(device, facts, MIN_OF((end + 15) / 16 * 16, CONFIG_EXTENDED_SIZE));
-            return;
-        }
-        offset = config_next_extended(header);
-    }
-}
-
-/* Some old chips hang when undefined registers are read, so only a capability list leads on. */
 static void read_config(struct pci_access *access, struct pci_facts *facts)
 {
     struct pci_address at = facts->address;
     struct pci_dev *device =
         pci_get_dev(access, (int)at.domain, (int)at.bus, (int)at.device, (int)at.function);
-    if (read_up_to(device, facts, CONFIG_HEADER_SIZE) && config_has_capabilities(facts) &&
-        read_up_to(device, facts, CONFIG_STANDARD_SIZE) &&
-        config_find_capability(facts, CAPABILITY_EXPRESS) != 0) {
-        read_error_registers(device, facts);
-    }
+    pci_collect_config(read_registers, device, facts);
     pci_free_dev(device);
 }
 

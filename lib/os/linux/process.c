@@ -107,6 +107,11 @@ int os_claim_name(const char *name, struct error *error)
     return -1;
 }
 
+const char *os_state_folder(void)
+{
+    return "/var/lib";
+}
+
 bool os_folder_is_volatile(const char *path)
 {
     struct statfs status;

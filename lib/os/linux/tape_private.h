@@ -1,12 +1,12 @@
 /*
- * Shared by tape.c, which uses the st driver, tape_scsi.c, which asks the drive itself, and
+ * Shared by tape.c, which uses the st driver, tape_deliver.c, which goes past it, and
  * tape_host.c, which asks the kernel about it.
  */
 #ifndef LIB_OS_LINUX_TAPE_PRIVATE_H
 #define LIB_OS_LINUX_TAPE_PRIVATE_H
 
+#include "lib/os/common/tape_scsi.h"
 #include "lib/os/kernel_log.h"
-#include "lib/os/tape.h"
 
 struct tape {
     int fd;
@@ -15,12 +15,9 @@ struct tape {
     struct sense sense;     /* of the last failure */
 };
 
-/* Each sets what the drive, or the kernel, tells of its limits and settings. */
-void tape_scsi_add_status(struct tape *tape, struct tape_status *status);
+/* Sets what the kernel tells of its limits. */
 void tape_host_add_status(const struct tape *tape, struct tape_status *status);
 
-/* The error that the drive still holds, or else its reason for not being ready. */
-struct sense tape_scsi_ask_sense(struct tape *tape);
 /* The last sense data that st has logged for this drive since the previous call. */
 struct sense tape_host_logged_sense(const struct tape *tape);
 

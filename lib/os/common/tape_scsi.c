@@ -1,14 +1,11 @@
 /*
- * Commands sent past the st driver, which gives the same EIO for a blank tape and an unreadable
- * one. None of them writes. They need CAP_SYS_RAWIO.
+ * Commands sent past the tape driver, which may give the same EIO for a blank tape and an
+ * unreadable one. None of them writes. They need root.
  */
-#include <errno.h>
-#include <scsi/sg.h>
+#include "lib/os/common/tape_scsi.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-
-#include "lib/os/linux/tape_private.h"
 
 enum {
     TEST_UNIT_READY = 0x00,
@@ -22,54 +19,23 @@ enum {
     NO_BLOCK_DESCRIPTORS = 0x08,
     PAGE_COMPRESSION = 0x0f,
     COMPRESSION_ENABLED = 0x80,
+    WRITE_PROTECTED = 0x80,
     LOG_SENSE = 0x4d,
     CUMULATIVE_VALUES = 0x40,
     READ_ATTRIBUTE = 0x8c,
     ATTRIBUTE_MEDIUM_SERIAL = 0x0401,
 
     LONGEST_BLOCK_BYTES = 0xffffff,
-    TIMEOUT_MILLISECONDS = 4 * 3600 * 1000, /* st's own for long moves; expiry resets the drive */
 };
 
-struct command {
-    uint8_t bytes[16];
-    void *data;
-    size_t size;
-};
-
-struct reply {
-    size_t length; /* of the data that arrived */
-    struct sense sense;
-};
-
-static enum tape_result send_command(struct tape *tape, struct command command, struct reply *reply,
-                                     struct error *error)
+static enum tape_result send_command(struct tape *tape, struct tape_command command,
+                                     struct tape_reply *reply, struct error *error)
 {
-    uint8_t sense[96] = {0};
-    struct sg_io_hdr request = {
-        .interface_id = 'S',
-        .cmdp = command.bytes,
-        .cmd_len = command.bytes[0] == READ_ATTRIBUTE ? 16
-                   : command.bytes[0] == LOG_SENSE    ? 10
-                                                      : 6,
-        .dxfer_direction = command.size > 0 ? SG_DXFER_FROM_DEV : SG_DXFER_NONE,
-        .dxferp = command.data,
-        .dxfer_len = (unsigned)command.size,
-        .sbp = sense,
-        .mx_sb_len = sizeof sense,
-        .timeout = TIMEOUT_MILLISECONDS,
-    };
-    *reply = (struct reply){0};
-    if (ioctl(tape->fd, SG_IO, &request) != 0) {
-        error_format(error, errno, "cannot send commands to %s%s", tape->path,
-                     errno == EPERM ? " without root" : "");
-        return TAPE_SYSTEM_ERROR;
-    }
-    reply->length = command.size - MIN_OF(command.size, (size_t)MAX_OF(request.resid, 0));
-    if (request.host_status != 0 ||
-        (request.status != 0 && !sense_decode(sense, request.sb_len_wr, &reply->sense))) {
-        error_format(error, 0, "the drive gave no answer (status 0x%02x, host status 0x%02x)",
-                     request.status, request.host_status);
+    size_t length = command.bytes[0] == READ_ATTRIBUTE ? 16
+                    : command.bytes[0] == LOG_SENSE    ? 10
+                                                       : 6;
+    *reply = (struct tape_reply){0};
+    if (!tape_deliver(tape, command, length, reply, error)) {
         return TAPE_SYSTEM_ERROR;
     }
     uint8_t key = reply->sense.key;
@@ -78,17 +44,17 @@ static enum tape_result send_command(struct tape *tape, struct command command, 
         return TAPE_END_OF_DATA;
     }
     if (key > SENSE_RECOVERED_ERROR) {
-        tape->sense = reply->sense;
+        tape_keep_sense(tape, reply->sense);
         error_format(error, 0, "%s", sense_describe(&reply->sense).text);
         return sense_means_removal(&reply->sense) ? TAPE_SYSTEM_ERROR : TAPE_IO_ERROR;
     }
     return TAPE_OK;
 }
 
-static enum tape_result read_block(struct tape *tape, void *data, size_t size, struct reply *reply,
-                                   struct error *error)
+static enum tape_result read_block(struct tape *tape, void *data, size_t size,
+                                   struct tape_reply *reply, struct error *error)
 {
-    struct command command = {
+    struct tape_command command = {
         {READ_6, 0, (uint8_t)(size >> 16), (uint8_t)(size >> 8), (uint8_t)size}, data, size};
     memset(data, 0, size);
     enum tape_result result = send_command(tape, command, reply, error);
@@ -98,8 +64,8 @@ static enum tape_result read_block(struct tape *tape, void *data, size_t size, s
 static enum tape_result read_again(struct tape *tape, size_t block_bytes, void *start, size_t size,
                                    struct error *error)
 {
-    struct command one_back = {.bytes = {SPACE_6, SPACE_BLOCKS, 0xff, 0xff, 0xff}};
-    struct reply reply;
+    struct tape_command one_back = {.bytes = {SPACE_6, SPACE_BLOCKS, 0xff, 0xff, 0xff}};
+    struct tape_reply reply;
     if (send_command(tape, one_back, &reply, error) != TAPE_OK) {
         error_format(error, 0, "the tape does not move back by one block");
         return TAPE_IO_ERROR;
@@ -118,7 +84,7 @@ static enum tape_result read_again(struct tape *tape, size_t block_bytes, void *
 enum tape_result os_tape_peek(struct tape *tape, void *start, size_t size, size_t *length,
                               struct error *error)
 {
-    struct reply reply;
+    struct tape_reply reply;
     enum tape_result result = read_block(tape, start, size, &reply, error);
     int64_t block_bytes = (int64_t)size - (reply.sense.other_length ? reply.sense.residue : 0);
     block_bytes = MIN_OF(MAX_OF(block_bytes, 1), LONGEST_BLOCK_BYTES);
@@ -131,8 +97,8 @@ enum tape_result os_tape_peek(struct tape *tape, void *start, size_t size, size_
 
 enum tape_result os_tape_skip_file(struct tape *tape, struct error *error)
 {
-    struct command command = {.bytes = {SPACE_6, SPACE_FILEMARKS, 0, 0, 1}};
-    struct reply reply;
+    struct tape_command command = {.bytes = {SPACE_6, SPACE_FILEMARKS, 0, 0, 1}};
+    struct tape_reply reply;
     return send_command(tape, command, &reply, error);
 }
 
@@ -140,11 +106,11 @@ static void read_cartridge_serial(struct tape *tape, struct tape_status *status)
 {
     /* A list's length, then an attribute's number, format and length, then its text. */
     uint8_t data[4 + 5 + 32] = {0};
-    struct command command = {{READ_ATTRIBUTE, [8] = ATTRIBUTE_MEDIUM_SERIAL >> 8,
-                               ATTRIBUTE_MEDIUM_SERIAL & 0xff, [13] = sizeof data},
-                              data,
-                              sizeof data};
-    struct reply reply;
+    struct tape_command command = {{READ_ATTRIBUTE, [8] = ATTRIBUTE_MEDIUM_SERIAL >> 8,
+                                    ATTRIBUTE_MEDIUM_SERIAL & 0xff, [13] = sizeof data},
+                                   data,
+                                   sizeof data};
+    struct tape_reply reply;
     struct error ignored;
     if (send_command(tape, command, &reply, &ignored) == TAPE_OK &&
         big_endian(data + 4, 2) == ATTRIBUTE_MEDIUM_SERIAL) {
@@ -154,49 +120,51 @@ static void read_cartridge_serial(struct tape *tape, struct tape_status *status)
     }
 }
 
-static enum tape_compression read_compression(struct tape *tape)
+static void read_modes(struct tape *tape, struct tape_status *status)
 {
     uint8_t data[64] = {0};
-    struct command command = {
+    struct tape_command command = {
         {MODE_SENSE_6, NO_BLOCK_DESCRIPTORS, PAGE_COMPRESSION, 0, sizeof data}, data, sizeof data};
-    struct reply reply;
+    struct tape_reply reply;
     struct error ignored;
     if (send_command(tape, command, &reply, &ignored) != TAPE_OK) {
-        return TAPE_COMPRESSION_UNKNOWN;
+        return;
     }
+    status->write_protected |= (data[2] & WRITE_PROTECTED) != 0;
     size_t page = 4U + data[3]; /* some drives send block descriptors anyway */
     if (page + 3 > sizeof data || (data[page] & 0x3f) != PAGE_COMPRESSION) {
-        return TAPE_COMPRESSION_UNKNOWN;
+        return;
     }
-    return data[page + 2] & COMPRESSION_ENABLED ? TAPE_COMPRESSION_ON : TAPE_COMPRESSION_OFF;
+    status->compression =
+        data[page + 2] & COMPRESSION_ENABLED ? TAPE_COMPRESSION_ON : TAPE_COMPRESSION_OFF;
 }
 
 void tape_scsi_add_status(struct tape *tape, struct tape_status *status)
 {
     uint8_t limits[6] = {0};
-    struct command command = {{READ_BLOCK_LIMITS}, limits, sizeof limits};
-    struct reply reply;
+    struct tape_command command = {{READ_BLOCK_LIMITS}, limits, sizeof limits};
+    struct tape_reply reply;
     struct error ignored;
     if (send_command(tape, command, &reply, &ignored) == TAPE_OK) {
         status->max_block_bytes[TAPE_LIMIT_DRIVE] = big_endian(limits + 1, 3);
         status->min_block_bytes = (uint32_t)big_endian(limits + 4, 2);
     }
-    status->compression = read_compression(tape);
+    read_modes(tape, status);
     read_cartridge_serial(tape, status);
 }
 
 struct sense tape_scsi_ask_sense(struct tape *tape)
 {
     uint8_t data[96] = {0};
-    struct command command = {{REQUEST_SENSE, [4] = sizeof data}, data, sizeof data};
-    struct reply reply;
+    struct tape_command command = {{REQUEST_SENSE, [4] = sizeof data}, data, sizeof data};
+    struct tape_reply reply;
     struct sense sense;
     struct error ignored;
     if (send_command(tape, command, &reply, &ignored) == TAPE_OK &&
         sense_decode(data, reply.length, &sense) && sense.key > SENSE_RECOVERED_ERROR) {
         return sense;
     }
-    command = (struct command){.bytes = {TEST_UNIT_READY}};
+    command = (struct tape_command){.bytes = {TEST_UNIT_READY}};
     return send_command(tape, command, &reply, &ignored) != TAPE_OK ? reply.sense
                                                                     : (struct sense){0};
 }
@@ -205,9 +173,9 @@ bool os_tape_log_page(struct tape *tape, uint8_t page, struct buffer *bytes, str
 {
     /* In one go: asking for the length first would already clear TapeAlert. */
     uint8_t data[1024] = {0};
-    struct command command = {
+    struct tape_command command = {
         {LOG_SENSE, 0, CUMULATIVE_VALUES | page, [7] = sizeof data >> 8}, data, sizeof data};
-    struct reply reply;
+    struct tape_reply reply;
     error_format(error, 0, "the drive sent no page");
     if (send_command(tape, command, &reply, error) != TAPE_OK) {
         return false;
