@@ -6,17 +6,22 @@
 # make docs       generate the reference pages from the tables in the code
 # make deb        build the Debian package in build/deb
 # make image      build the PXE files and the ISO in build/image
+# make check-freebsd   compile and link for FreeBSD, on this system
 # make install    PREFIX=/usr/local DESTDIR=
 
 PREFIX ?= /usr/local
 BUILD ?= build
-OS ?= linux
+ifndef OS
+OS := $(if $(filter FreeBSD,$(shell uname -s)),freebsd,linux)
+endif
 CFLAGS ?= -O2 -g
 # Debian's pytest is installed for Debian's interpreter, which need not be the first on PATH.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-LIBRARIES := yaml-0.1 jansson libsodium libpci blkid liburing
+LIBRARIES_linux := libpci blkid liburing
+LIBS_freebsd := -lbsdxml
+LIBRARIES := yaml-0.1 jansson libsodium $(LIBRARIES_$(OS))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Wwrite-strings $(if $(WERROR),-Werror)
 LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I.
@@ -26,7 +31,7 @@ includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1) 2>/dev/nul
 # Only their headers are needed: see lib/library.h.
 LOADED_LIBRARIES := libarchive libcurl zlib
 INCLUDES := $(call includes,$(LIBRARIES) $(LOADED_LIBRARIES))
-LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -ldl -lm
+LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(LIBS_$(OS)) -ldl -lm
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS)
 
 SOURCES := $(wildcard qualify/*.c qualify/*/*.c checks/*.c checks/*/*.c reports/*.c reports/*/*.c \
@@ -48,6 +53,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(J
 
 .PHONY: all bench deb image test-release docs fuzz run test test-unit test-e2e test-guest test-programs unit-tests sanitized-unit-tests \
 	test-cross lint lint-files format install uninstall clean
+.PHONY: check-freebsd freebsd-link
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -80,6 +86,13 @@ $(BUILD)/unit/test_fuzz: $(BUILD)/obj/tests/unit/test_fuzz.o $(BUILD)/obj/tests/
 	$(UNIT_SUPPORT) $(BUILD)/libqualify.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS) -lcmocka
+
+# FreeBSD's parsers are tested here, but only these tests need them, and expat.
+FREEBSD_PARSERS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard lib/os/freebsd/parse/*.c))
+$(filter $(BUILD)/unit/test_freebsd_%,$(UNIT_TESTS)): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o \
+	$(FREEBSD_PARSERS) $(UNIT_SUPPORT) $(BUILD)/libqualify.a
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS) -lcmocka -lexpat
 
 $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/fuzz/*.c)) $(BUILD)/libqualify.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -pthread -o $@ $^ $(LIBS)
@@ -141,6 +154,20 @@ bench:
 	$(PYTHON) tests/bench/speed.py
 	$(PYTHON) tests/bench/detection.py
 
+FREEBSD = $(BUILD)/freebsd
+# Unless evex512 is named, zig forbids 512-bit vectors even to functions that ask for AVX-512.
+ZIG_TARGET = -target x86_64-freebsd -mcpu=baseline+evex512
+check-freebsd:
+	@packaging/install-packages build freebsd
+	@packaging/freebsd/cross prepare $(FREEBSD)
+	+@$(SUBMAKE) OS=freebsd BUILD=$(FREEBSD) WERROR=1 CFLAGS='-O0 -g0 -fno-sanitize=undefined' \
+		CC='$(FREEBSD)/zig cc $(ZIG_TARGET)' INCLUDES='-isystem $(FREEBSD)/include' \
+		freebsd-link
+
+freebsd-link: $(OBJECTS)
+	@echo "LD $(BUILD)/qualify"
+	@packaging/freebsd/cross link $(BUILD) $^
+
 # `make fuzz FUZZ='profile units'` narrows it.
 FUZZ_SECONDS ?= 300
 fuzz:
@@ -152,8 +179,10 @@ fuzz:
 # `make lint FILES='lib/text.c lib/text.h'` narrows the C linters.
 FILES ?= $(C_FILES)
 # The analyzer follows a function's paths for a tenth of its usual number of steps.
-TIDY_FLAGS = $(LANGUAGE) $(call includes,$(LIBRARIES) $(LOADED_LIBRARIES) fuse3) -fno-caret-diagnostics \
-	-Xclang -analyzer-config -Xclang max-nodes=20000
+ANALYZER_FLAGS = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=20000
+TIDY_FLAGS = $(LANGUAGE) $(call includes,$(LIBRARIES) $(LOADED_LIBRARIES) fuse3) $(ANALYZER_FLAGS)
+# These need FreeBSD's headers.
+FREEBSD_FILES = $(filter $(wildcard lib/os/freebsd/*.c),$(FILES))
 lint:
 	@packaging/install-packages build lint
 	+@$(SUBMAKE) lint-files
@@ -162,8 +191,10 @@ lint-files:
 	@echo clang-format
 	@clang-format --dry-run --Werror $(FILES)
 	@echo clang-tidy
-	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P $(JOBS) -I{} \
+	@printf '%s\n' $(filter-out $(FREEBSD_FILES),$(filter %.c,$(FILES))) | xargs -P $(JOBS) -I{} \
 		clang-tidy --quiet {} -- $(TIDY_FLAGS)
+	@$(if $(FREEBSD_FILES),JOBS=$(JOBS) packaging/freebsd/cross tidy $(FREEBSD) \
+		'$(LANGUAGE) $(ANALYZER_FLAGS)' $(FREEBSD_FILES))
 	@echo shellcheck
 	@shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8
@@ -185,6 +216,7 @@ image: deb
 
 SHARE = $(DESTDIR)$(PREFIX)/share
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+RC_SCRIPT = $(DESTDIR)$(PREFIX)/etc/rc.d/qualify_resume
 ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 
 install: all
@@ -203,14 +235,18 @@ ifeq ($(OS),linux)
 	install -d "$(DESTDIR)$(UNITDIR)"
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/systemd/qualify-resume.service.in \
 		>"$(DESTDIR)$(UNITDIR)/qualify-resume.service"
+else
+	install -d "$(DESTDIR)$(PREFIX)/etc/rc.d"
+	sed 's|@PREFIX@|$(PREFIX)|g' packaging/freebsd/qualify_resume.in >"$(RC_SCRIPT)"
+	chmod 755 "$(RC_SCRIPT)"
 endif
 
 uninstall:
 	rm -rf "$(DESTDIR)$(PREFIX)/bin/qualify" "$(SHARE)/qualify" "$(SHARE)/doc/qualify" \
 		"$(SHARE)"/man/man?/qualify* "$(SHARE)/bash-completion/completions/qualify" \
-		"$(DESTDIR)$(ZSHDIR)/_qualify" "$(DESTDIR)$(UNITDIR)/qualify-resume.service"
+		"$(DESTDIR)$(ZSHDIR)/_qualify" "$(DESTDIR)$(UNITDIR)/qualify-resume.service" "$(RC_SCRIPT)"
 
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/obj/tests/*/*.d $(BUILD)/obj/tests/unit/*/*.d)
+-include $(OBJECTS:.o=.d) $(FREEBSD_PARSERS:.o=.d) $(wildcard $(BUILD)/obj/tests/*/*.d $(BUILD)/obj/tests/unit/*/*.d)
