@@ -21,7 +21,7 @@ MIB = 1 << 20
 # QEMU's disks have no SMART, and its memory no ECC.
 PROFILE = """
 stages:
-  - duration: 40s
+  - duration: 20s
     steps: [{check: disk, mode: auto}]
 """
 RELAY = """
@@ -58,8 +58,9 @@ def usb_stick(path):
 
 
 def pxe(words):
+    """On a busy host, the kernel would take its starved timer for a broken one."""
     return ["-kernel", IMAGE / "vmlinuz", "-initrd", IMAGE / "initrd.img",
-            "-append", f"quiet console=ttyS0 qualify.settle=3 {words}"]
+            "-append", f"quiet no_timer_check console=ttyS0 qualify.settle=3 {words}"]
 
 
 class Guest:
@@ -202,9 +203,8 @@ def test_a_crash_is_resumed_from_the_stick_and_consent_is_used_once(tmp_path, se
             time.sleep(0.2)
     assert not server.requests
 
-    # From the stick itself, under UEFI, with no settings: all comes from the journal.
-    with boot(tmp_path / "second", server, "-bios", "/usr/share/ovmf/OVMF.fd", *hardware) as second:
-        choose_serial_console(second)
+    # With no settings: all comes from the journal.
+    with boot(tmp_path / "second", server, *pxe(""), *hardware) as second:
         second.wait_for(SHELL)
         second.type("poweroff\n")
         second.wait_for("Power down")
@@ -238,3 +238,11 @@ def test_the_iso_boots_from_a_cd_under_bios(tmp_path, server):
         guest.type("\x03")
         guest.wait_for(SHELL)
     assert "INCOMPLETE" in guest.console and "the report is in RAM" in guest.console
+
+
+def test_the_iso_boots_from_a_stick_under_uefi_and_finds_its_journal(tmp_path, server):
+    with boot(tmp_path / "boot", server, "-bios", "/usr/share/ovmf/OVMF.fd",
+              *usb_stick(stick_with_journal(tmp_path))) as guest:
+        choose_serial_console(guest)
+        guest.wait_for("the journal is on /dev/sda5")
+        guest.wait_for("Run folder")
