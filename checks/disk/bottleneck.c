@@ -11,6 +11,10 @@
 #define SATURATED_SHARE 0.65
 #define FULL_SHARE 0.8
 
+/* Of the time from the first start to the last end, the disks must all have read for this much. */
+#define OVERLAP_SHARE 0.7
+#define LEAST_OVERLAP_SECONDS 1.0
+
 struct load {
     size_t disks;
     double alone, together; /* sums over the disks */
@@ -59,6 +63,25 @@ static bool add_disks(struct load *load, const json_t *results, const json_t *di
     /* A virtual machine invents its links. */
     load->ceiling = load->together > load->ceiling ? 0 : load->ceiling;
     return complete;
+}
+
+static bool ran_together(const json_t *disks)
+{
+    double first_start = INFINITY;
+    double last_start = -INFINITY;
+    double first_end = INFINITY;
+    double last_end = -INFINITY;
+    for (size_t i = 0; i < json_array_size(disks); i++) {
+        const json_t *disk = json_array_get(disks, i);
+        double end = get_real(disk, "end_seconds");
+        double start = end - result_measurement(disk, "seconds");
+        first_start = fmin(first_start, start);
+        last_start = fmax(last_start, start);
+        first_end = fmin(first_end, end);
+        last_end = fmax(last_end, end);
+    }
+    return first_end - last_start >=
+           fmax(LEAST_OVERLAP_SECONDS, (last_end - first_start) * OVERLAP_SHARE);
 }
 
 static enum disk_code limit_of(const struct load *load)
@@ -132,11 +155,14 @@ void bottleneck_review(struct step *step, const json_t *results)
     json_t *disks = NULL;
     json_object_foreach (groups, controller, disks) {
         struct load load = {0};
-        if (add_disks(&load, results, disks, rows)) {
-            name_limit(step, controller, &load);
-        } else {
-            step_not_tested(step, phrase_printf("what limits controller %s", controller).text,
+        struct phrase what = phrase_printf("what limits controller %s", controller);
+        if (!add_disks(&load, results, disks, rows)) {
+            step_not_tested(step, what.text,
                             "one of its disks failed, was interrupted, or is in use");
+        } else if (!ran_together(disks)) {
+            step_not_tested(step, what.text, "its disks read at the same time too briefly");
+        } else {
+            name_limit(step, controller, &load);
         }
     }
     if (json_object_size(groups) == 0) {

@@ -173,11 +173,12 @@ static enum outcome run(struct step *step, struct error *error)
     }
 
     surface_test(device, writes);
-    if (device->config->workload == DISK_STREAM) {
-        measure_bus(step);
-    }
     outcome = outcome_of(device, error);
     device_close(device);
+    const struct disk_config *config = step_config(step);
+    if (config->workload == DISK_STREAM) {
+        measure_bus(step);
+    }
     return outcome;
 }
 

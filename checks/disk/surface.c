@@ -9,6 +9,8 @@
 #include "checks/disk/sweep.h"
 
 #define CURVE_INTERVAL (3 * 3600.0)
+#define LEAST_WORK_SHARE 0.9
+#define LEAST_WORK_SECONDS 30.0
 #define SLOW_REGION_INTERVAL 600.0
 /* A checkpoint waits this long for a range of faults to end, so as not to report it in two. */
 #define FAULT_GRACE_SECONDS 2.0
@@ -135,7 +137,8 @@ static bool has_work_left(const struct surface *surface)
         return batch->device->pass < surface->passes;
     }
     bool nothing_done = batch->device->pass == 0 && batch->at.finished == 0;
-    return nothing_done || batch->at.written > 0 || step_time_left(batch->device->step) > 0;
+    return nothing_done || batch->at.written > 0 ||
+           step_clock(batch->device->step) < batch->deadline;
 }
 
 void surface_test(struct device *device, bool writes)
@@ -150,6 +153,10 @@ void surface_test(struct device *device, bool writes)
         .slow_regions_due = SLOW_REGION_INTERVAL,
     };
     begin(&surface);
+    /* A spin-up or a slow start must not use up a short step, which would pass on one block. */
+    surface.batch.deadline =
+        fmax(surface.batch.deadline,
+             step_clock(step) + fmin(duration * LEAST_WORK_SHARE, LEAST_WORK_SECONDS));
     while (device->state == DEVICE_WORKING && !step_stopping(step) && has_work_left(&surface)) {
         make_leg(&surface);
     }

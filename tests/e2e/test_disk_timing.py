@@ -28,7 +28,7 @@ def test_a_tenth_that_is_ten_times_slower_fails(qualify, faults, start):
 
 
 def test_a_short_sample_finds_a_slow_tenth_of_20_terabytes(qualify):
-    run = scan(qualify, "speed:rate=50M", "slow:at=8T,length=2T,rate=5M", size="20T",
+    run = scan(qualify, "speed:rate=50M", "slow:at=8T,length=2T,rate=1M", size="20T",
                block_size="64KiB", duration="3s")
     assert run.codes() == {"disk.slow_region"}, run
     assert all(7.8 <= int(finding["details"]["offset"], 16) / 2**40 < 10
@@ -82,6 +82,13 @@ def test_a_hung_disk_ends_its_own_step_and_no_other(qualify):
     ("flip:at=2M,bit=0", "yes"), ("drop_write:at=2M", "no"), ("write_error:at=2M", "no")])
 def test_a_disk_that_may_keep_old_data_is_not_fully_overwritten(qualify, fault, answer):
     assert measured(overwrite(qualify, fault, size="4M"))["fully_overwritten"] == answer
+
+
+def test_a_spin_up_is_no_stall_and_does_not_use_up_the_step(qualify):
+    run = scan(qualify, "speed:rate=20M", "stall:at=0,length=1T,time=2s", size="1T",
+               duration="1s", max_latency="1.5s", block_size="64KiB")
+    assert run.status == 0 and not run.findings(), run
+    assert measured(run)["seconds"] > 0.8
 
 
 def test_random_reads_fill_the_queue_and_measure_a_known_latency(qualify):

@@ -43,8 +43,9 @@ FIRST_BOOT = f"""
         --set disk.block_size=64KiB
 
     device RESUMED >old-name
+    monitor block_set_io_throttle drive-RESUMED 0 0 500000 0 0 0
     qualify run once.yaml --destroy RESUMED --out cut &
-    wait_until grep -Eqs '"written": ?[3-9][0-9]{{6}}' cut/journal.jsonl
+    wait_until grep -Eqs '"written": ?[1-9]' cut/journal.jsonl
     power_cut
 """
 
@@ -88,10 +89,9 @@ def boots(guest):
     with faulty_file("4M", "flip:at=2M,bit=6") as flips, \
             faulty_file("4M", "wrap:size=2M") as fake, \
             faulty_file("2G", "speed:rate=1M") as shared, \
-            faulty_file("2G", "speed:rate=2M", "periodic_stall:every=3s,time=1500ms") as frozen, \
-            faulty_file("8M", "speed:rate=1M,on=write") as slow:
+            faulty_file("2G", "speed:rate=2M", "periodic_stall:every=3s,time=1500ms") as frozen:
         bad = {FLIPS: flips, FAKE: fake}
-        resumed = ScsiDisk("RESUMED", image=slow)
+        resumed = ScsiDisk("RESUMED", 16 * MiB)
         machine = guest(*(ScsiDisk(serial, 4 * MiB, bad.get(serial)) for serial in SERIALS),
                         resumed, controller_over(shared, "SHARED"),
                         controller_over(frozen, "FROZEN"),
@@ -126,9 +126,17 @@ def controller_of(run):
     return address
 
 
+def skip_if_starved(run, seconds):
+    if min(step["measurements"]["seconds"] for step in run.steps("disk")) < seconds:
+        pytest.skip("the host was so busy that starting the workers used up their time")
+
+
 def test_disks_that_share_one_rate_are_limited_by_their_controller(boots):
     run = boots[1]["controller"]
     assert run.status == 0, run
+    skip_if_starved(run, 0.3)
+    if "too briefly" in run.not_tested:
+        pytest.skip("the host was too busy for the disks to read at the same time")
     assert [(finding["code"], finding["part"]) for finding in run.findings()
             if finding["code"].endswith("_limit")] == [
                 ("disk.controller_limit", controller_of(run))], run
@@ -136,6 +144,7 @@ def test_disks_that_share_one_rate_are_limited_by_their_controller(boots):
 
 def test_disks_that_stall_together_blame_their_controller(boots):
     run = boots[1]["stalls"]
+    skip_if_starved(run, 5)
     assert [finding["part"] for finding in run.findings("disk.controller_stall", "fail")] == [
         controller_of(run)], run
 

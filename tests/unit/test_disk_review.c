@@ -12,6 +12,7 @@ static json_t *add_disk(json_t *results, const char *id, const char *controller,
         "current", 1, "attempts", 1, "start_seconds", 0.0, "end_seconds", 100.0, "options",
         "workload", "stream", "drive", "model", "M1", "controller", controller, "size_bytes", 1,
         "measurements", "read_bytes_per_second", rate, "bytes_read", rate * 100, "findings");
+    put_real(json_object_get(result, "measurements"), "seconds", 100);
     return append(results, result);
 }
 
@@ -90,6 +91,10 @@ TEST(the_limit_is_named)
     expect(alone_then(100 * MB, 500 * MB), "disk.slot_limit", "c1", "400 MB/s together");
     expect(alone_then(100 * MB, 0), "disk.controller_limit", "c1", "controller or its slot");
     expect(alone_then(100 * MB, 250 * MB), "disk.controller_limit", "c1", "controller or its slot");
+
+    json_t *apart = alone_then(200 * MB, 4000 * MB);
+    put_real(json_array_get(apart, 1), "end_seconds", 150);
+    expect(apart, NULL, NULL, NULL);
 
     json_t *results = alone_then(100 * MB, 500 * MB);
     put_text(json_array_get(results, 1), "verdict", "fail");
