@@ -99,8 +99,8 @@ static bool skip_bracket(struct cursor *cursor)
 static bool skip_number(struct cursor *cursor)
 {
     char *text = cursor->text;
-    size_t digits = strspn(text + 1, DIGITS);
-    if (text[0] == '<' && digits > 0 && text[digits + 1] == '>') {
+    size_t digits = text[0] == '<' ? strspn(text + 1, DIGITS) : 0;
+    if (digits > 0 && text[digits + 1] == '>') {
         cursor->text += digits + 2;
         return true;
     }

@@ -36,9 +36,9 @@ def follow(started, minutes):
     began = time.monotonic()
     print("minute  supervisor: CPU%   KiB  fds   largest worker: KiB  fds   journal KiB")
     shares, spent = [], usage(started.process.pid)[0]
-    interval = minutes * 60 / SAMPLES - 1
-    for _ in range(SAMPLES):
-        time.sleep(interval)
+    interval = minutes * 60 / (SAMPLES + 0.2)
+    for sample in range(1, SAMPLES + 1):
+        time.sleep(max(0, began + sample * interval - time.monotonic()))
         seconds, memory, descriptors = usage(started.process.pid)
         workers = [usage(record["pid"]) for record in started.records("step_start")
                    if Path(f"/proc/{record['pid']}").exists()]
@@ -60,7 +60,7 @@ def project_journal(journal, targets):
     print(f"journal, projected to 36 hours and 24 disks: {projected * 24 / targets / 1e6:.0f} MB")
 
 
-def main(minutes=61, targets=96):
+def main(minutes=62, targets=96):
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         disks = [stack.enter_context(faulty_file("64M", "speed:rate=256K")) for _ in range(targets)]
         product = stack.enter_context(contextlib.closing(Product(Path(folder))))
