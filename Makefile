@@ -47,7 +47,8 @@ FAKES := $(foreach name,$(FAKE_NAMES),$(BUILD)/fakes/$(name)$(if $(filter preloa
 C_FILES = $(shell find qualify checks reports lib tests -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci packaging tests \
 	--exclude='*.py' --exclude='*.pyc')
-PYTEST = $(PYTHON) -m pytest -n $(JOBS) --dist loadfile
+# Many tests mostly wait, so one more runs than there are processors.
+PYTEST = $(PYTHON) -m pytest -n $$(($(JOBS) + 1)) --dist loadfile
 # A fresh make asks pkg-config again, and so sees the packages that were just installed.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 

@@ -7,6 +7,13 @@
 
 #include "lib/alloc.h"
 
+/* From Linux 6.1, completions wait until we ask, instead of each interrupting this thread. */
+#ifdef IORING_SETUP_DEFER_TASKRUN
+#define QUIET_COMPLETIONS (IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN)
+#else
+#define QUIET_COMPLETIONS 0U
+#endif
+
 struct ring {
     struct io_uring uring;
     int fd;
@@ -24,7 +31,10 @@ static void *ring_open(int fd, unsigned depth, struct error *error)
 {
     struct ring *ring = must_alloc(1, sizeof *ring);
     ring->fd = fd;
-    int result = io_uring_queue_init(depth, &ring->uring, 0);
+    int result = io_uring_queue_init(depth, &ring->uring, QUIET_COMPLETIONS);
+    if (result == -EINVAL) {
+        result = io_uring_queue_init(depth, &ring->uring, 0);
+    }
     if (result < 0) {
         error_format(error, -result, "io_uring is not available");
         free(ring);
