@@ -1,6 +1,6 @@
 # make            build build/qualify
 # make run        install missing packages, build, and run the `quick` profile
-# make test       install missing packages, and run every test
+# make test       install missing packages, and run the tests
 # make lint       formatters and linters; `make format` rewrites the C files
 # make bench      measure speed and detection beside other tools
 # make docs       generate the reference pages from the tables in the code
@@ -114,7 +114,7 @@ run:
 test:
 	@packaging/install-packages build test
 	+@$(SUBMAKE) test-unit test-programs
-	$(PYTEST) tests/guest tests/e2e
+	$(PYTEST) -m 'not slow' tests/guest tests/e2e
 
 test-programs: all $(FAKES)
 

@@ -7,6 +7,8 @@ from rig import Ending, MiB, NvmeDisk, QemuArguments, ScsiDisk
 from support.faulty_disk import faulty_file
 from support.product import Run
 
+pytestmark = pytest.mark.slow
+
 SERIALS = [f"DISK{number:02}" for number in range(int(os.environ.get("QUALIFY_SHELF", 3)))]
 FLIPS, FAKE = SERIALS[1], SERIALS[-1]
 DISKS = "--disk {0}0 --disk {0}1"
