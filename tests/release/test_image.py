@@ -71,14 +71,15 @@ class Guest:
     def console(self):
         return (self.folder / "console").read_text(errors="replace")
 
-    def wait_for(self, pattern):
+    def wait_for(self, pattern, after_refusal=False):
         deadline = time.monotonic() + 900
         while True:
             ended = self.process.poll() is not None
             if match := re.search(pattern, self.console):
                 return match
             assert not ended and time.monotonic() < deadline, self.console
-            assert "NOTHING RAN" not in self.console or pattern == SHELL, self.console
+            assert "NOTHING RAN" not in self.console or pattern == SHELL or after_refusal, \
+                self.console
             time.sleep(0.2)
 
     def type(self, text):
@@ -153,7 +154,7 @@ def test_without_a_journal_consent_is_refused_and_a_machine_check_halts(tmp_path
         guest.wait_for(SHELL)
         assert "NOTHING RAN: without a journal, every boot would erase" in guest.console
         guest.monitor("mce 0 1 0xb200000000000000 0x5 0 0")
-        assert guest.wait_for(r"Rebooting in (\d+) seconds")[1] == "2000000"
+        assert guest.wait_for(r"Rebooting in (\d+) seconds", after_refusal=True)[1] == "2000000"
     assert disk.read_bytes() == bytes(16 * MIB)
 
 
