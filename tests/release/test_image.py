@@ -154,7 +154,10 @@ def test_without_a_journal_consent_is_refused_and_a_machine_check_halts(tmp_path
         guest.wait_for(SHELL)
         assert "NOTHING RAN: without a journal, every boot would erase" in guest.console
         guest.monitor("mce 0 1 0xb200000000000000 0x5 0 0")
-        assert guest.wait_for(r"Rebooting in (\d+) seconds", after_refusal=True)[1] == "2000000"
+        guest.wait_for("Kernel panic", after_refusal=True)
+        # By default the kernel would reboot after 30 s, which ends the emulator.
+        time.sleep(45)
+        assert guest.process.poll() is None
     assert disk.read_bytes() == bytes(16 * MIB)
 
 
