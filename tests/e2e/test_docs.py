@@ -59,4 +59,4 @@ def test_every_finding_code_is_named_by_a_test(qualify):
     tests = "".join(path.read_text() for pattern in ("*.c", "*.py")
                     for path in (ROOT / "tests").rglob(pattern))
     codes = [finding["code"] for finding in findings]
-    assert [code for code in codes if code.split(".")[1] not in tests] == []
+    assert [code for code in codes if code not in tests] == []

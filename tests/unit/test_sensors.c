@@ -178,6 +178,7 @@ TEST(a_fan_may_rest_only_while_the_machine_is_cool)
     assert_acts("");
     feed(&board, fan(0), "0 0");
     assert_acts("fan_stopped:fan1");
+    assert_non_null(test_finding(&test, "sensors.fan_stopped"));
 }
 
 TEST(a_fan_below_its_minimum_warns)
@@ -187,6 +188,7 @@ TEST(a_fan_below_its_minimum_warns)
     assert_acts("");
     feed(&bmc, fan(600), "500 500 500 500");
     assert_acts("fan_slow:fan1");
+    assert_non_null(test_finding(&test, "sensors.fan_slow"));
 }
 
 TEST(only_throttling_during_the_run_warns)
