@@ -250,3 +250,10 @@ bool path_lies_within(const char *path, const char *folder)
     free(real);
     return within;
 }
+
+void close_if_open(int fd)
+{
+    if (fd >= 0) {
+        close(fd);
+    }
+}

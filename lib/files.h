@@ -36,6 +36,9 @@ void name_list_free(struct name_list *list);
 bool write_all(int fd, const void *bytes, size_t size);
 bool read_all_at(int fd, void *bytes, size_t size, off_t offset);
 
+/* Takes -1 too. */
+void close_if_open(int fd);
+
 /* What follows the last '/'. */
 const char *path_name(const char *path);
 /* Whether it is the folder or lies below it, once links are followed. Both must exist. */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "lib/clock.h"
+#include "lib/files.h"
 #include "lib/os/process.h"
 #include "lib/units.h"
 
@@ -105,13 +106,6 @@ static bool collect(pid_t child, struct pollfd pipes[2], double timeout_seconds,
     }
     result->status = WEXITSTATUS(status);
     return true;
-}
-
-static void close_if_open(int fd)
-{
-    if (fd >= 0) {
-        close(fd);
-    }
 }
 
 bool subprocess_run(const char *const *arguments, double timeout_seconds,

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/clock.h"
+#include "lib/files.h"
 #include "lib/os/process.h"
 #include "lib/units.h"
 #include "lib/version.h"
@@ -131,13 +132,6 @@ void run_settle_in(struct run *run)
     }
     run->reserve = reserve_space(run->folder);
     run->witness = witness_start(run->folder, get_text(run->summary.supervisor, "token"));
-}
-
-static void close_if_open(int fd)
-{
-    if (fd >= 0) {
-        close(fd);
-    }
 }
 
 void run_free(struct run *run)

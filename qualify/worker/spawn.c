@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "lib/files.h"
 #include "lib/os/process.h"
 #include "qualify/worker/channel.h"
 
@@ -32,13 +33,6 @@ static _Noreturn void become(const struct spawning *child, pid_t parent, const c
         execv(program, (char *const *)arguments);
     }
     _exit(127);
-}
-
-static void close_if_open(int fd)
-{
-    if (fd >= 0) {
-        close(fd);
-    }
 }
 
 bool spawn_self(struct spawning *child, struct error *error)
