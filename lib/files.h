@@ -11,7 +11,7 @@ bool file_read(const char *path, size_t limit, struct buffer *contents, struct e
 /* The same, decoded by encoding_decode_file(). */
 bool file_read_text(const char *path, size_t limit, struct buffer *text, struct error *error);
 
-/* After a crash, `path` holds its old contents or all of the new ones. */
+/* After a crash, `path` holds its old contents or all of the new ones. One writer at a time. */
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *error);
 /* The same, for a file that only its owner may read. */
 bool file_replace_privately(const char *path, const void *bytes, size_t size, struct error *error);

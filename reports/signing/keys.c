@@ -116,9 +116,7 @@ bool key_pair_create(const char *secret_path, const char *public_path, struct er
     bool ok = publish_pair(&secret, &public, error);
     discard(&secret);
     discard(&public);
-    if (lock >= 0) {
-        close(lock);
-    }
+    close_if_open(lock);
     return ok;
 }
 
@@ -193,5 +191,9 @@ bool public_key_save(const char *path, const struct public_key *key, struct erro
 {
     struct key_text file;
     public_key_format(key, &file);
-    return file_replace(path, file.text, strlen(file.text), error);
+    /* A public key that came between a new pair's two files would make its maker withdraw both. */
+    int lock = lock_parent(path);
+    bool ok = file_replace(path, file.text, strlen(file.text), error);
+    close_if_open(lock);
+    return ok;
 }

@@ -38,7 +38,7 @@ void secret_key_wipe(struct secret_key *key);
 
 /* Takes any text encoding and line end, with or without the comment line. */
 bool public_key_load(const char *path, struct public_key *key, struct error *error);
-/* Replaces the file, durably. */
+/* Replaces the file, durably, once no other process is writing a key in its folder. */
 bool public_key_save(const char *path, const struct public_key *key, struct error *error);
 
 /* Sixteen upper-case hex digits, as minisign shows it. */

@@ -125,6 +125,37 @@ TEST(concurrent_first_uses_agree_on_one_key)
     assert_int_equal(count_entries("."), 5);
 }
 
+/* As a run does that finds the secret before its maker has published the other half. */
+static bool supply_public_key(void)
+{
+    while (access("b.key", F_OK) != 0 && access("over", F_OK) != 0) {
+    }
+    bool ok = secret_key_load("b.key", &key, &error);
+    for (int i = 0; ok && i < 20; i++) {
+        ok = public_key_save("b.pub", &key.public_key, &error);
+    }
+    return ok;
+}
+
+TEST(supplying_the_public_key_disturbs_no_other_writer)
+{
+    enum { SUPPLIERS = 4 };
+    for (int i = 0; i < SUPPLIERS; i++) {
+        if (fork() == 0) {
+            _exit(supply_public_key() ? 0 : 1);
+        }
+    }
+    int made = first_use();
+    save("over", "");
+    int failures = 0;
+    for (int i = 0; i < SUPPLIERS; i++) {
+        int status = 0;
+        failures += wait(&status) < 0 || status != 0;
+    }
+    assert_int_equal(made, 1);
+    assert_int_equal(failures, 0);
+}
+
 TEST(a_public_key_loads_as_people_save_it)
 {
     const char *const around[][2] = {
@@ -269,6 +300,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_pair_is_private_and_never_overwritten),
         SCRATCH_TEST(concurrent_first_uses_agree_on_one_key),
+        SCRATCH_TEST(supplying_the_public_key_disturbs_no_other_writer),
         SCRATCH_TEST(a_public_key_loads_as_people_save_it),
         SCRATCH_TEST(the_wrong_key_file_is_named),
         SCRATCH_TEST(every_change_is_named_with_or_without_a_signature),
