@@ -91,6 +91,13 @@ static void end_cleaning(struct run *run, const struct job *job, const struct wo
     }
 }
 
+static bool is_lost_guard(const struct job *job, const struct worker *worker)
+{
+    const struct check *check = check_find(get_text(job->plan, "check"), &(struct error){0});
+    return job_is_watch(job) && check != NULL && check->guard &&
+           (!worker->answered || worker->hung);
+}
+
 static json_t *judge_end(const struct run *run, const struct live_job *live,
                          const struct worker *worker)
 {
@@ -114,12 +121,16 @@ static json_t *judge_end(const struct run *run, const struct live_job *live,
             outcome == OUTCOME_ABSENT && get_bool(job->plan, "optional") && job->attempts == 1;
         record = end_new(run, job, skipped ? VERDICT_SKIPPED : VERDICT_INCOMPLETE, reason);
     }
-    /* A resume takes these up again. It never gives a second chance to a step that went wrong. */
+    /*
+     * A resume takes these up again. It gives no second chance to a step that went wrong, except to
+     * a guard, since the load must not go on without it.
+     */
     bool by_run = asked && run->stop_reason[0] != '\0';
     bool interrupted = job_is_watch(job)
                            ? (by_run && outcome == OUTCOME_DONE) || (stopped && !asked)
                            : (stopped && (by_run || !asked)) || (by_run && !worker->answered);
-    put_bool(record, "interrupted", interrupted);
+    put_bool(record, "interrupted",
+             interrupted || (is_lost_guard(job, worker) && (by_run || !asked)));
     return record;
 }
 
@@ -147,7 +158,9 @@ void run_take_end(void *context, struct worker *worker)
     record_end(run, live->job, record);
     /* A resume takes this watch up again, and must not pass a load that ran without it. */
     if (job_is_watch(live->job) && get_bool(live->job->end, "interrupted")) {
-        run_stop(run, "the %s watch got SIGTERM", get_text(live->job->plan, "check"));
+        run_stop(run, "the %s watch %s", get_text(live->job->plan, "check"),
+                 is_lost_guard(live->job, worker) ? "was lost, and the load needs its guard"
+                                                  : "got SIGTERM");
     }
     run_lift_pauses_of(run, live);
 }

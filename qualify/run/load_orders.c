@@ -60,8 +60,11 @@ void run_lift_pauses_of(struct run *run, const struct live_job *from)
 static void announce(struct run *run, const json_t *order, const char *verb)
 {
     const char *part = get_text(order, "part");
-    run_record(run, run_announce(run, get_text(order, "type"), "%s the load%s%s: %s", verb,
-                                 part[0] != '\0' ? " on " : "", part, get_text(order, "why")));
+    json_t *record = run_announce(run, get_text(order, "type"), "%s the load%s%s: %s", verb,
+                                  part[0] != '\0' ? " on " : "", part, get_text(order, "why"));
+    put_text(record, "part", part);
+    put_text(record, "why", get_text(order, "why"));
+    run_record(run, record);
 }
 
 static void stop_load(struct run *run, const json_t *order)
@@ -76,6 +79,16 @@ static void stop_load(struct run *run, const json_t *order)
     for (struct live_job *live = run->live; live < run->live + run->summary.job_count; live++) {
         if (concerns(part, live->job)) {
             job_stop(run, live, get_text(order, "why"));
+        }
+    }
+}
+
+void run_recall_load_stops(struct run *run)
+{
+    for (size_t i = 0; i < json_array_size(run->summary.timeline); i++) {
+        const json_t *record = json_array_get(run->summary.timeline, i);
+        if (text_equal(get_text(record, "type"), "stop_load")) {
+            put_text(run->stopped_parts, get_text(record, "part"), get_text(record, "why"));
         }
     }
 }

@@ -67,6 +67,31 @@ static json_t *results_for(const struct summary *summary, const json_t *reviewed
     return results;
 }
 
+static bool is_on_record(const struct summary *summary, const json_t *event, uint64_t step)
+{
+    const struct job *job = job_on(summary, step, get_text(event, "part"));
+    for (size_t i = 0; i < json_array_size(summary->findings); i++) {
+        const json_t *known = json_array_get(summary->findings, i);
+        if (get_count(known, "job") == get_count(job != NULL ? job->plan : NULL, "job") &&
+            text_equal(get_text(known, "code"), get_text(event, "code")) &&
+            text_equal(get_text(known, "part"), get_text(event, "part")) &&
+            text_equal(get_text(known, "message"), get_text(event, "message"))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A resume reviews a stage again, if it died before that stage's end was recorded. */
+static void drop_repeats(const struct summary *summary, json_t *events, uint64_t step)
+{
+    for (size_t i = json_array_size(events); i-- > 0;) {
+        if (is_on_record(summary, json_array_get(events, i), step)) {
+            json_array_remove(events, i);
+        }
+    }
+}
+
 static void review_step(struct run *run, const json_t *job)
 {
     struct error error;
@@ -82,6 +107,7 @@ static void review_step(struct run *run, const json_t *job)
         json_t *results = results_for(&run->summary, job);
         check->review(own.step, results);
         json_decref(results);
+        drop_repeats(&run->summary, own.events, get_count(job, "step"));
         run_close_step(run, &own, get_count(job, "step"));
         options_free(&check->options, config);
     }

@@ -107,6 +107,8 @@ void run_take_end(void *context, struct worker *worker);
 void run_take_event(void *context, struct worker *worker, json_t *event);
 /* False if the event is no such order. */
 bool run_take_load_order(struct run *run, const struct live_job *from, const json_t *event);
+/* A part whose load was stopped gets none after a resume either. */
+void run_recall_load_stops(struct run *run);
 void run_lift_pauses_of(struct run *run, const struct live_job *from);
 bool run_pauses_job(const struct run *run, const struct job *job);
 

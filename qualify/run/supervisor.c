@@ -191,6 +191,7 @@ void run_supervise(struct run *run)
                               .on_end = run_take_end,
                               .context = run,
                               .hang_seconds = get_real(run->summary.plan, "hang_seconds")};
+    run_recall_load_stops(run);
     heed_signals(run);
     advance(run, 0);
     while (!watches_are_ready(run) && !is_stopping(run)) {

@@ -43,6 +43,9 @@ FIRST_BOOT = f"""
         --set disk.block_size=64KiB --set disk.max_latency=none
     record stalls qualify run stalls.yaml {DISKS.format("FROZEN")} --out stalls \\
         --set disk.block_size=64KiB
+    mkdir reviewed
+    sed '/"stage_end"/,$d' stalls/journal.jsonl >reviewed/journal.jsonl
+    record reviewed qualify resume reviewed
 
     device RESUMED >old-name
     monitor block_set_io_throttle drive-RESUMED 0 0 500000 0 0 0
@@ -105,7 +108,7 @@ def boots(guest):
         machine.hardware = [resumed, ScsiDisk("BYSTANDER"), NvmeDisk("NVME1", 8 * MiB),
                             ScsiDisk("SCSI1", 8 * MiB, sector_size=4096)]
         second = machine.run(SECOND_BOOT)
-    names = {"shelf": first, "controller": first, "stalls": first,
+    names = {"shelf": first, "controller": first, "stalls": first, "reviewed": first,
              "cut": second, "pulled": second, "medium": second}
     runs = {name: Run(machine.share / name, boot[name].status, boot[name].output)
             for name, boot in names.items()}
@@ -149,6 +152,13 @@ def test_disks_that_stall_together_blame_their_controller(boots):
     skip_if_starved(run, 5)
     assert [finding["part"] for finding in run.findings("disk.controller_stall", "fail")] == [
         controller_of(run)], run
+
+
+def test_a_stage_that_is_reviewed_again_repeats_no_finding(boots):
+    first, again = boots[1]["stalls"], boots[1]["reviewed"]
+    skip_if_starved(first, 5)
+    assert [record["type"] for record in again.journal].count("stage_start") == 2
+    assert again.findings() == first.findings() != [], again
 
 
 def test_after_a_power_cut_consent_and_position_follow_the_serial(boots):

@@ -18,7 +18,7 @@ PROFILES = {
     "plain": {"stages": [{"steps": [{"check": "inventory"}, LOOK]}]},
     "hot": {"watch": [{**LOOK, "disk_pause_at": "45C", "max_pause": "1s", "interval": "500ms",
                        "ipmi": False, "smartctl": False}],
-            "stages": [{"steps": [{"check": "disk", "mode": "read", "max_latency": "10m"}]}]},
+            "stages": [{"steps": [{"check": "disk", "mode": "read", "max_latency": "10m"}]}] * 2},
 }
 
 SCENARIOS = f"""
@@ -27,6 +27,9 @@ SCENARIOS = f"""
     ipmitool raw 0x04 0x30 {SENSOR} 0x01 42 >/dev/null
     record look qualify run look.yaml --out look
     record hot qualify run hot.yaml --disk NVME1 --disk ATA1 --out hot
+    mkdir again
+    sed '/"stage_end"/q' hot/journal.jsonl >again/journal.jsonl
+    record again qualify resume again
     cp /repo/build/qualify plain.yaml /tmp
     record user env -C /tmp QUALIFY_STATE_DIR=/tmp/state \\
         setpriv --reuid 1000 --regid 1000 --clear-groups ./qualify run plain.yaml --out user
@@ -87,6 +90,16 @@ def test_a_hot_drive_stops_only_its_own_load_and_is_not_blamed(runs):
     assert [finding["part"] for finding in run.findings("sensors.hot")] == ["NVME1"]
     assert {part["id"]: part["verdict"] for part in run.report["parts"]} == {
         "cooling": "fail", "NVME1": "incomplete", "ATA1": "pass"}
+
+
+def test_a_drive_stopped_for_heat_gets_no_load_after_a_resume(runs):
+    for run in runs("hot"), runs("again"):
+        later = {step["target"]: step for step in run.steps("disk")[2:]}
+        assert (later["ATA1"]["verdict"], later["NVME1"]["attempts"]) == ("pass", 0), run
+        assert "NVME1 is at 50 C" in later["NVME1"]["reason"]
+    order = [(record["type"], record.get("job")) for record in run.journal]
+    resumed, ended = order.index(("resume", None)), order.index(("step_end", later["NVME1"]["job"]))
+    assert resumed < ended and ("stop_load", None) not in order[resumed:ended]
 
 
 def test_an_ordinary_user_passes_and_is_told_what_was_not_seen(runs):
