@@ -72,15 +72,37 @@ static void describe_bystanders(json_t *parts, const json_t *drives)
     }
 }
 
-/* A part that is no target is as well tested as the step that warned of it. */
+/* A code begins with the check that tests such parts. The inventory only looks at modules. */
+static bool tests_part_of(const struct job *job, const json_t *finding)
+{
+    const char *code = get_text(finding, "code");
+    return text_starts_with(text_equal(code, "inventory.mixed_dimms") ? "memory." : code,
+                            phrase_printf("%s.", get_text(job->plan, "check")).text);
+}
+
+/*
+ * A part that is no target is as well tested as the step that warned of it, if that step tests such
+ * parts. Else it rests on those that do: a watch that sees an old ECC error has not cleared a DIMM.
+ */
 static void credit_warned_part(json_t *parts, const struct summary *summary, const json_t *finding)
 {
     uint64_t number = get_count(finding, "job");
     json_t *part = json_object_get(parts, get_text(finding, "part"));
-    if (text_equal(get_text(part, "kind"), "other") && number >= 1 &&
-        number <= summary->job_count) {
-        bool whole = summary->end != NULL && summary->damage[0] == '\0';
-        worsen(part, whole ? job_completion(&summary->jobs[number - 1]) : VERDICT_INCOMPLETE);
+    if (!text_equal(get_text(part, "kind"), "other") || number < 1 || number > summary->job_count) {
+        return;
+    }
+    const struct job *warner = &summary->jobs[number - 1];
+    if (summary->end == NULL || summary->damage[0] != '\0' ||
+        job_completion(warner) == VERDICT_INCOMPLETE) {
+        worsen(part, VERDICT_INCOMPLETE);
+    } else if (tests_part_of(warner, finding)) {
+        worsen(part, job_completion(warner));
+    } else {
+        for (size_t i = 0; i < summary->job_count; i++) {
+            if (tests_part_of(&summary->jobs[i], finding)) {
+                worsen(part, job_completion(&summary->jobs[i]));
+            }
+        }
     }
 }
 

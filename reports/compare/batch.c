@@ -19,6 +19,18 @@ static json_t *member_of(json_t *object, const char *key, json_t *(*create)(void
     return member != NULL ? member : put(object, key, create());
 }
 
+static const char *first_failure(const json_t *report, const char *part)
+{
+    size_t i = 0;
+    json_t *finding = NULL;
+    json_array_foreach (json_object_get(report, "findings"), i, finding) {
+        if (finding_fails(finding) && text_equal(get_text(finding, "part"), part)) {
+            return get_text(finding, "code");
+        }
+    }
+    return "";
+}
+
 static void explain(const struct compared_run *run, struct buffer *text)
 {
     buffer_printf(text, "%s", run->problem);
@@ -28,7 +40,8 @@ static void explain(const struct compared_run *run, struct buffer *text)
         const json_t *part = json_array_get(parts, i);
         if (text_equal(get_text(part, "verdict"), "fail") && failed++ < PARTS_NAMED) {
             char *name = word_part(parts, get_text(part, "id"));
-            buffer_printf(text, "%s%s failed", text->length > 0 ? "; " : "", name);
+            buffer_printf(text, "%s%s failed with %s", text->length > 0 ? "; " : "", name,
+                          first_failure(run->report, get_text(part, "id")));
             free(name);
         }
     }

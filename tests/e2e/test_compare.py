@@ -195,7 +195,8 @@ def test_a_batch_passes_no_machine_without_sound_evidence(lab, fleet, first_faul
         ("empty", "incomplete", "none"), ("db9", "incomplete", "none"),
         (fleet[0].folder.name, "pass", "verified")]
     assert ("unreachable",) in rows(result, "machine", "why")
-    assert "A1 failed" in rows(compare(lab, *runs, first_fault, status=1), "machine", "why")[0][0]
+    assert "A1 failed with memory.ecc_corrected" in \
+        rows(compare(lab, *runs, first_fault, status=1), "machine", "why")[0][0]
     assert compare(lab, flags=["--missing", "db9"], status=3)["outcome"] == "incomplete"
 
 
