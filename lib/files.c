@@ -201,6 +201,16 @@ void name_list_add(struct name_list *list, const char *name)
     list->names[list->count++] = must_copy(name);
 }
 
+bool name_list_has(const struct name_list *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (text_equal(list->names[i], name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void name_list_free(struct name_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {

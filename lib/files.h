@@ -30,6 +30,7 @@ struct name_list {
 
 bool directory_list(const char *path, struct name_list *list, struct error *error);
 void name_list_add(struct name_list *list, const char *name);
+bool name_list_has(const struct name_list *list, const char *name);
 void name_list_free(struct name_list *list);
 
 /* These retry after signals and short transfers. On failure errno is set; EIO for an early end. */

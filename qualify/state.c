@@ -1,9 +1,11 @@
 #include "qualify/state.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,6 +34,34 @@ char *state_path(const char *name, struct error *error)
     }
     error_format(error, 0, "there is no home folder for runs and keys; set QUALIFY_STATE_DIR");
     return NULL;
+}
+
+static int open_runs(bool create)
+{
+    char *runs = state_path("runs", &(struct error){0});
+    if (runs != NULL && create) {
+        (void)directory_create(runs, 0777, &(struct error){0});
+    }
+    int fd = runs != NULL ? open(runs, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    free(runs);
+    return fd;
+}
+
+int state_announce_run(void)
+{
+    int fd = open_runs(true);
+    /* state_awaits_run() holds it for a moment. */
+    while (fd >= 0 && flock(fd, LOCK_SH) != 0 && errno == EINTR) {
+    }
+    return fd;
+}
+
+bool state_awaits_run(void)
+{
+    int fd = open_runs(false);
+    bool awaits = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close_if_open(fd);
+    return awaits;
 }
 
 bool state_add_run(const char *name, const char *folder, struct error *error)

@@ -7,6 +7,13 @@
 /* The path of `name` in it, to be freed; NULL on error. Creates nothing. */
 char *state_path(const char *name, struct error *error);
 
+/*
+ * Says that a run is being planned, and will be the latest. Close the descriptor once it is listed.
+ * -1 if that cannot be said, which stops nothing.
+ */
+int state_announce_run(void);
+/* Whether a run has been announced and is not yet listed. */
+bool state_awaits_run(void);
 /* Lists the run under `name`, and makes it the latest. */
 bool state_add_run(const char *name, const char *folder, struct error *error);
 /* The runs' folders, oldest first. */

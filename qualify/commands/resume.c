@@ -1,6 +1,5 @@
-#include <errno.h>
-
 #include "qualify/key.h"
+#include "qualify/run/cut_off.h"
 #include "qualify/run/detach.h"
 #include "qualify/run/run.h"
 #include "qualify/state.h"
@@ -79,16 +78,12 @@ static int go_on(struct run *run, const struct journal_reader *reader,
     return run_conduct(run, parent);
 }
 
-static int resume(const struct arguments *arguments, struct error *error)
+static int resume_one(const char *name, const struct arguments *arguments, struct error *error)
 {
     struct run run = RUN_INITIALIZER;
     struct journal_reader reader;
     run.json = arguments_has(arguments, "json");
-    run.folder = state_find_run(arguments_operand(arguments), error);
-    if (run.folder == NULL && error->code == ENOENT && arguments_has(arguments, "at-boot") &&
-        arguments_operand(arguments) == NULL) {
-        return EXIT_PASS;
-    }
+    run.folder = state_find_run(name, error);
     run.lock = run.folder != NULL ? folder_lock(run.folder, error) : -1;
     int status = run.lock >= 0 && summary_load(run.folder, &run.summary, &reader, error)
                      ? go_on(&run, &reader, arguments, error)
@@ -97,11 +92,34 @@ static int resume(const struct arguments *arguments, struct error *error)
     return status;
 }
 
+static int resume_among_others(const char *folder, const void *arguments)
+{
+    struct error error = {0};
+    int status = resume_one(folder, arguments, &error);
+    if (status == EXIT_NOTHING_RAN) {
+        print_notice("qualify: %s: %s", folder, error.message);
+    }
+    return status;
+}
+
+static int resume(const struct arguments *arguments, struct error *error)
+{
+    if (arguments_operand(arguments) != NULL || !arguments_has(arguments, "at-boot")) {
+        return resume_one(arguments_operand(arguments), arguments, error);
+    }
+    struct name_list folders = cut_off_runs();
+    int status = folders.count == 0   ? EXIT_PASS
+                 : folders.count == 1 ? resume_one(folders.names[0], arguments, error)
+                                      : cut_off_take_up(&folders, resume_among_others, arguments);
+    name_list_free(&folders);
+    return status;
+}
+
 static const struct flag flags[] = {
     {"key", "FILE", "Sign with this key, rather than the one that the run began with", false},
     {"at-boot", NULL,
-     "For a service: leave a stopped or finished run alone, and after three boots only write the "
-     "report",
+     "For a service: leave a stopped or finished run alone, also take up earlier runs that a crash "
+     "cut off, and after three boots only write the report",
      false},
     DETACH_FLAG,
     JSON_FLAG,

@@ -3,12 +3,15 @@
 #include "qualify/key.h"
 #include "qualify/plan/plan.h"
 #include "qualify/run/detach.h"
+#include "qualify/state.h"
 
 static int start(struct run *run, const struct request *request, bool detach, struct error *error)
 {
     int parent = detach ? detach_fork(error) : -1;
+    int announcement = state_announce_run();
     json_t *plan = !detach || parent >= 0 ? plan_make(request, &run->claims, error) : NULL;
     if (plan == NULL) {
+        close_if_open(announcement);
         return EXIT_NOTHING_RAN;
     }
     run_prepare(run);
@@ -16,6 +19,7 @@ static int start(struct run *run, const struct request *request, bool detach, st
     struct buffer text = {0};
     plan_describe_briefly(plan, &text);
     bool created = run_create(run, request, plan, error);
+    close_if_open(announcement);
     json_decref(plan);
     if (!created) {
         buffer_free(&text);

@@ -52,9 +52,36 @@ static bool stop_run(const char *folder, struct error *error)
     return true;
 }
 
+/* A run that is being planned is the one that the operator means, and has no folder yet. */
+static char *find_latest(struct error *error)
+{
+    if (state_awaits_run()) {
+        print_notice("qualify: waiting for a run that is still being planned");
+    }
+    while (state_awaits_run()) {
+        clock_sleep(0.05);
+    }
+    return state_find_run(NULL, error);
+}
+
+/* Whoever names no run expects an idle machine afterwards. */
+static void mention_running(void)
+{
+    struct name_list folders = {0};
+    (void)state_list_runs(&folders, &(struct error){0});
+    for (size_t i = 0; i < folders.count; i++) {
+        if (folder_is_locked(folders.names[i])) {
+            print_notice("qualify: another run goes on; to end it too: qualify stop %s",
+                         folders.names[i]);
+        }
+    }
+    name_list_free(&folders);
+}
+
 static int stop(const struct arguments *arguments, struct error *error)
 {
-    char *folder = state_find_run(arguments_operand(arguments), error);
+    const char *named = arguments_operand(arguments);
+    char *folder = named != NULL ? state_find_run(named, error) : find_latest(error);
     struct summary summary = {0};
     bool ok =
         folder != NULL && stop_run(folder, error) && summary_load(folder, &summary, NULL, error);
@@ -68,6 +95,9 @@ static int stop(const struct arguments *arguments, struct error *error)
             print_text(&text);
         }
         json_decref(status);
+    }
+    if (ok && named == NULL) {
+        mention_running();
     }
     summary_free(&summary);
     free(folder);

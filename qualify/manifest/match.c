@@ -90,20 +90,10 @@ static struct name_list words_of(const char *text)
     return words;
 }
 
-static bool has_word(const struct name_list *words, const char *word)
-{
-    for (size_t i = 0; i < words->count; i++) {
-        if (text_equal(words->names[i], word)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool has_all(const struct name_list *words, const struct name_list *wanted, size_t from)
 {
     for (size_t i = from; i < wanted->count; i++) {
-        if (!has_word(words, wanted->names[i])) {
+        if (!name_list_has(words, wanted->names[i])) {
             return false;
         }
     }
@@ -128,7 +118,7 @@ static enum model_match compare_words(const struct name_list *listed,
 {
     const char *listed_part = part_number(listed);
     const char *reported_part = part_number(reported);
-    if (has_word(listed, reported_part) || has_word(reported, listed_part)) {
+    if (name_list_has(listed, reported_part) || name_list_has(reported, listed_part)) {
         return MODEL_SAME;
     }
     if (reported_part[0] == '\0') {

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from support.faulty_disk import faulty_file
-from support.product import Run, is_alive
+from support.product import BINARY, Run, Started, is_alive
 from support.system_root import SystemRoot
 
 SMALL = {"check": "memory", "size": "4MiB", "threads": 1}
@@ -39,8 +39,8 @@ def kill(started):
         time.sleep(0.01)
 
 
-def killed_in_mid_load(qualify, **options):
-    started = qualify.start(TIMED, **options)
+def killed_in_mid_load(qualify, profile=TIMED, **options):
+    started = qualify.start(profile, **options)
     started.worker("memory")
     kill(started)
     deadline = time.monotonic() + 60
@@ -142,25 +142,79 @@ def test_a_reformatted_disk_needs_fresh_consent(qualify, tmp_path):
     assert disk.read_bytes() == before
 
 
-def test_a_supervisor_known_to_have_died_fails_nothing_after_a_reboot(qualify, tmp_path):
-    """A real reboot, which does fail, is in tests/guest/test_crash.py."""
+def simulated_boots(tmp_path):
+    """The file that holds the boot id, and the environment in which it counts."""
     random_folder = tmp_path / "root/proc/sys/kernel/random"
     random_folder.mkdir(parents=True)
     (tmp_path / "root/sys/block").mkdir(parents=True)
     for name in ("meminfo", "self"):
         (tmp_path / "root/proc" / name).symlink_to(f"/proc/{name}")
-    env = {"QUALIFY_SIMULATE_ROOT": str(tmp_path / "root")}
     (random_folder / "boot_id").write_text("first")
+    return random_folder / "boot_id", {"QUALIFY_SIMULATE_ROOT": str(tmp_path / "root")}
+
+
+def cut_journal(folder, kind):
+    """As if the machine had gone down just before the last record of that kind."""
+    lines = (folder / "journal.jsonl").read_text().splitlines(keepends=True)
+    last = max(i for i, line in enumerate(lines) if json.loads(line)["type"] == kind)
+    (folder / "journal.jsonl").write_text("".join(lines[:last]))
+    (folder / "SHA256SUMS.minisig").unlink(missing_ok=True)
+
+
+def test_a_supervisor_known_to_have_died_fails_nothing_after_a_reboot(qualify, tmp_path):
+    """A real reboot, which does fail, is in tests/guest/test_crash.py."""
+    boot_id, env = simulated_boots(tmp_path)
     started = killed_in_mid_load(qualify, env=env)
     unexplained = shutil.copytree(started.folder, tmp_path / "unexplained")
-    lines = (unexplained / "journal.jsonl").read_text().splitlines(keepends=True)
-    (unexplained / "journal.jsonl").write_text("".join(lines[:-1]))
-    (random_folder / "boot_id").write_text("second")
+    cut_journal(unexplained, "supervisor_lost")
+    boot_id.write_text("second")
     assert qualify("report", unexplained, env=env).returncode == 3
     assert resume(qualify, started.folder, env=env).status == 0
     failed = resume(qualify, unexplained, env=env)
     (finding,) = failed.findings("run.unexpected_reboot", "fail")
     assert failed.status == 1 and "running: memory" in finding["message"]
+
+
+def crashed(qualify, env, profile=TIMED):
+    folder = killed_in_mid_load(qualify, profile, env=env).folder
+    cut_journal(folder, "supervisor_lost")
+    return folder
+
+
+def test_a_boot_takes_up_each_run_that_the_crash_cut_off(qualify, tmp_path):
+    boot_id, env = simulated_boots(tmp_path)
+    given_up = crashed(qualify, env)
+    time.sleep(1.1)
+    boot_id.write_text("second")
+    killed = killed_in_mid_load(qualify, env=env).folder
+    cut_off = [crashed(qualify, env) for _ in range(2)]
+    assert qualify.run(SMALL, env=env).status == 0
+    boot_id.write_text("third")
+    assert qualify("resume", "--at-boot", env=env).returncode == 1
+    for folder in cut_off:
+        assert Run(folder).codes() == {"run.unexpected_reboot"}
+        assert Run(folder).step("memory")["verdict"] == "pass"
+    assert not (given_up / "report.json").exists() and not (killed / "report.json").exists()
+    assert qualify("resume", "--at-boot", env=env).returncode == 0
+
+
+def test_a_shutdown_stops_each_run_that_a_boot_took_up(qualify, tmp_path):
+    boot_id, env = simulated_boots(tmp_path)
+    long = {"stages": [{"duration": "1h", "steps": [SMALL]}]}
+    folders = [crashed(qualify, env, long) for _ in range(2)]
+    boot_id.write_text("second")
+    log = tmp_path / "service.log"
+    with log.open("w") as output:
+        service = subprocess.Popen([BINARY, "resume", "--at-boot"], stdout=output,
+                                   env={**qualify.environment, **env})
+    try:
+        for started in (Started(service, folder, log) for folder in folders):
+            started.wait_until(lambda: len(started.records("step_start")) == 2)
+    finally:
+        service.terminate()
+    assert service.wait(120) == 1
+    for folder in folders:
+        assert "SIGTERM" in Run(folder).not_tested and qualify("verify", folder).returncode == 0
 
 
 def start_watched(qualify, tmp_path, duration):
@@ -192,6 +246,18 @@ def test_the_load_does_not_outlast_a_terminated_watch(qualify, tmp_path):
     os.kill(started.worker("sensors"), signal.SIGTERM)
     run = started.finish(timeout=60)
     assert run.status == 3 and "sensors watch got SIGTERM" in run.step("cpu")["reason"], run
+
+
+def test_the_load_does_not_outlast_its_heat_guard(qualify, tmp_path):
+    started, env = start_watched(qualify, tmp_path, "1h")
+    started.worker("cpu")
+    os.kill(started.worker("sensors"), signal.SIGKILL)
+    run = started.finish(timeout=60)
+    assert run.status == 3 and "sensors watch was lost" in run.step("cpu")["reason"], run
+    assert run.findings() == [] and "killed" in run.step("sensors")["reason"]
+    assert qualify("resume", started.folder, "--detach", env=env).returncode == 0
+    qualify("stop", started.folder, env=env)
+    assert run.step("sensors")["attempts"] == 2
 
 
 def test_an_altered_run_is_not_signed_anew(qualify):

@@ -242,6 +242,33 @@ def test_detach_status_and_stop(qualify, tmp_path):
     assert Run(folder).findings() == [] and qualify("verify", folder).returncode == 0
 
 
+def test_stop_waits_for_a_run_that_is_being_planned(qualify, tmp_path):
+    assert qualify.run(SMALL).status == 0
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/smartctl").write_text(
+        f"#!/bin/sh\ntouch {tmp_path}/asked\nuntil [ -e {tmp_path}/go ]; do sleep 0.05; done\n")
+    (tmp_path / "bin/smartctl").chmod(0o755)
+    started = qualify.start(timed("1h", SMALL, {"check": "smart", "test": "none"}),
+                            "--disk", image(tmp_path, "disk"),
+                            env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
+    started.wait_until((tmp_path / "asked").exists)
+    with subprocess.Popen([BINARY, "stop"], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          text=True, env=qualify.environment) as stop:
+        notice = stop.stderr.readline()
+        (tmp_path / "go").touch()
+        assert "being planned" in notice and "stopped" in stop.communicate(timeout=120)[0]
+    assert started.finish(timeout=60).status == 3
+
+
+def test_stop_names_the_runs_that_it_leaves_going(qualify):
+    started = qualify.start(timed("1h", SMALL))
+    started.worker("memory")
+    assert qualify.run(SMALL).status == 0
+    assert f"qualify stop {started.folder}" in qualify("stop").stderr
+    assert started.process.poll() is None
+    assert qualify("stop", started.folder).stderr == "" == qualify("stop").stderr
+
+
 def test_a_failing_journal_stops_the_load(qualify):
     started = qualify.start(timed("1h", SMALL))
     worker = started.worker("memory")

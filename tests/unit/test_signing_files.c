@@ -139,7 +139,9 @@ static bool supply_public_key(void)
 
 TEST(supplying_the_public_key_disturbs_no_other_writer)
 {
-    enum { SUPPLIERS = 4 };
+    enum {
+        SUPPLIERS = 4
+    };
     for (int i = 0; i < SUPPLIERS; i++) {
         if (fork() == 0) {
             _exit(supply_public_key() ? 0 : 1);

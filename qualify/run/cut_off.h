@@ -1,0 +1,17 @@
+/* A machine can go down under several runs, and each must be taken up at the next boot. */
+#ifndef QUALIFY_RUN_CUT_OFF_H
+#define QUALIFY_RUN_CUT_OFF_H
+
+#include "lib/files.h"
+
+/* The folders of the latest run, if there is one, and of others that a crash left unsigned. */
+struct name_list cut_off_runs(void);
+
+/*
+ * Calls `work` on each folder in a process of its own, passes stops on to them, and gives the worst
+ * exit status: a verdict, with a run that could not be taken up as INCOMPLETE.
+ */
+int cut_off_take_up(const struct name_list *folders, int (*work)(const char *, const void *),
+                    const void *context);
+
+#endif
