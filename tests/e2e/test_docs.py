@@ -60,3 +60,22 @@ def test_every_finding_code_is_named_by_a_test(qualify):
                     for path in (ROOT / "tests").rglob(pattern))
     codes = [finding["code"] for finding in findings]
     assert [code for code in codes if code not in tests] == []
+
+
+def test_every_command_shown_has_the_flags_shown(qualify):
+    text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
+    shown = re.findall(r"(?:^ +(?:\$ |sudo )?|`)qualify ([a-z]+)\b([^`#\n]*)", text, re.M)
+    helps = {command: qualify(command, "--help").stdout for command in dict(shown)}
+    assert len(shown) > 50 and [command for command in helps if not helps[command]] == []
+    assert [(command, flag) for command, rest in shown for flag in re.findall(r"--[a-z-]+", rest)
+            if not re.search(rf"{flag}\s", helps[command])] == []
+
+
+def test_every_link_to_a_heading_finds_it():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    assert [(page.name, path, anchor) for page in PAGES
+            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text())
+            if anchor not in anchors(page.parent / path if path else page)] == []
