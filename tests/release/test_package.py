@@ -2,19 +2,23 @@
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from support.guides import commands_of_step
 from support.product import ROOT
 
 # The mounts end with their namespace. /dev is debootstrap's own few nodes.
-ENTER = """
+MOUNT = """
 mount --bind "$0" "$0"
 mount -t proc proc "$0/proc"
 mount -t sysfs -o ro sysfs "$0/sys"
+"""
+ENTER = """
 exec chroot "$0" env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
     DEBIAN_FRONTEND=noninteractive $(env | grep -i '^[a-z]*_proxy=') sh -ec "$1"
 """
@@ -37,8 +41,9 @@ def run(*command):
     return result.stdout
 
 
-def inside(root, script):
-    return run("unshare", "--mount", "--propagation=private", "sh", "-ec", ENTER, root, script)
+def inside(root, script, mounts=""):
+    return run("unshare", "--mount", "--propagation=private", "sh", "-ec",
+               MOUNT + mounts + ENTER, root, script)
 
 
 @pytest.fixture(scope="module")
@@ -111,18 +116,32 @@ def test_make_run_as_root_then_make_install_without_the_checkout(root):
     assert_passed(root, "var/tmp/run")
 
 
-def test_make_run_as_a_user_with_sudo(root):
-    inside(root, CLONE + """
+def as_a_user_with_sudo(root, commands):
+    (root / "srv/commands").write_text(commands)
+    return inside(root, CLONE + """
         apt-get install -qq --no-install-recommends sudo >/dev/null
         useradd --create-home user
         echo 'user ALL=(root) NOPASSWD: ALL' >/etc/sudoers.d/user
         chown -R user .
-        su user -c 'make run && build/qualify verify ~/.local/state/qualify/latest'
+        yes | su user -c 'sh -e /srv/commands'
     """)
+
+
+def test_make_run_as_a_user_with_sudo(root):
+    as_a_user_with_sudo(root, "make run; build/qualify verify ~/.local/state/qualify/latest")
     assert_passed(root, "home/user/.local/state/qualify/latest")
 
 
-def test_make_test_installs_its_packages_and_collects_the_tests(root):
-    """Only that far: the sub-make that builds and runs the unit tests is left out."""
-    output = inside(root, CLONE + "PYTEST_ADDOPTS='--collect-only -q' make test SUBMAKE=true")
-    assert "tests/guest/test_rig.py::" in output and " tests collected" in output
+def test_the_rack_guide_sets_up_a_controller(root):
+    output = as_a_user_with_sudo(root, commands_of_step("rack.md", 1) + """
+        qualify --version
+        dpkg --field ~/rack/qualify.deb Package
+    """)
+    assert output.splitlines()[-1] == "qualify" and (root / "usr/bin/ansible-playbook").exists()
+
+
+def test_make_test(root):
+    """With this machine's /dev, for FUSE and loop devices."""
+    output = inside(root, CLONE + "make test", mounts='mount --rbind /dev "$0/dev"')
+    print(output[-3000:])
+    assert re.search(r" \d{3,} passed", output.splitlines()[-1])

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.faulty_disk import faulty_file
+from support.guides import commands_of_step, yaml_of
 from support.product import ROOT, Run
 from support.rack import Rack, wait_until
 
@@ -32,6 +33,7 @@ class Site:
 
     def __init__(self, rack, package, disks):
         self.rack = rack
+        self.disks = disks
         self.folder = rack.folder / "site"
         self.folder.mkdir()
         shutil.copy(package, self.folder / "qualify.deb")
@@ -174,3 +176,22 @@ def test_a_limit_neither_skips_the_page_nor_passes_the_rest(site):
     status, output = site.finish()
     assert status != 0, output
     assert site.page() == {"node1": ("pass", ""), "later": ("incomplete", "left out by --limit")}
+
+
+def test_the_guide_as_written(site, package):
+    """Files beside the guide's inventory give the addresses, the disks and a short profile."""
+    site.rack.hosts[2].boot()
+    folder = site.rack.folder / "guide"
+    (folder / "host_vars").mkdir(parents=True)
+    (folder / "hosts.yml").write_text(yaml_of("rack.md"))
+    (folder / "disks.yaml").write_text(PROFILE)
+    shutil.copy(package, folder / "qualify.deb")
+    for host, disk in zip(site.rack.hosts, site.disks):
+        (folder / f"host_vars/{host.name}.yml").write_text(json.dumps({
+            "ansible_host": host.address, "qualify_destroy": [str(disk)], "qualify_poll_seconds": 1,
+            "qualify_profile": "disks.yaml", "qualify_tools": ["smartmontools"]}))
+    script = f"ln -s {folder} ~/rack; cd {ROOT}\n" + commands_of_step("rack.md", 3)
+    log = folder / "log"
+    assert site.rack.start(["bash", "-ec", script], log).wait(1800) != 0
+    assert "of 3 machines, 2 passed, 1 failed" in log.read_text(), log.read_text()
+    assert (folder / "results/delivery1/rack.html").exists()
