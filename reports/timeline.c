@@ -41,7 +41,9 @@ static size_t gather_events(const json_t *timeline, struct entry *entries, size_
             bool is_minor = text_equal(kind, "notice") || text_equal(kind, "pause_load") ||
                             text_equal(kind, "continue_load");
             enum weight weight = text_equal(kind, "stage_start") ? WEIGHT_STAGE : WEIGHT_COURSE;
-            size_t order = text_equal(kind, "run_end") ? SIZE_MAX : count;
+            /* Findings of the last moment come before the end, but a resume follows its own. */
+            bool is_last = text_equal(kind, "run_end") && i + 1 == json_array_size(timeline);
+            size_t order = is_last ? SIZE_MAX : count;
             entries[count] = (struct entry){event, order, is_minor ? WEIGHT_OTHER : weight, false};
             count++;
         }

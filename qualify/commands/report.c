@@ -4,6 +4,7 @@
 
 #include "qualify/command.h"
 #include "qualify/state.h"
+#include "reports/folder.h"
 #include "reports/render.h"
 
 static int print_report(const struct arguments *arguments, struct error *error)
@@ -12,6 +13,7 @@ static int print_report(const struct arguments *arguments, struct error *error)
     const struct report_format *format = name != NULL ? report_format_find(name, error) : NULL;
     char *folder = format != NULL ? state_find_run(arguments_operand(arguments), error) : NULL;
     json_t *report = folder != NULL ? report_load(folder, error) : NULL;
+    bool goes_on = report != NULL && folder_is_locked(folder) && !folder_is_signed(folder);
     free(folder);
     if (report == NULL) {
         return EXIT_NOTHING_RAN;
@@ -19,6 +21,9 @@ static int print_report(const struct arguments *arguments, struct error *error)
     struct buffer text = {0};
     format->render(report, &text);
     print_text(&text);
+    if (goes_on) {
+        print_notice("qualify: the run is still going; this is its report if it broke off now");
+    }
     enum verdict verdict = report_verdict(report);
     json_decref(report);
     return (int)verdict_exit_status(verdict);

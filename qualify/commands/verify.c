@@ -4,6 +4,7 @@
 #include "qualify/command.h"
 #include "qualify/key.h"
 #include "reports/archive/examine.h"
+#include "reports/folder.h"
 #include "reports/signing/seal.h"
 
 static void print_result(const json_t *result)
@@ -43,6 +44,9 @@ static int verify(const struct arguments *arguments, struct error *error)
         print_result(result);
     }
     bool intact = get_bool(result, "intact");
+    if (!intact && folder_is_locked(path)) {
+        print_notice("qualify: the run is still going, and is signed when it ends or is stopped");
+    }
     json_decref(result);
     return intact ? EXIT_PASS : EXIT_FAIL;
 }

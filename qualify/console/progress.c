@@ -67,8 +67,12 @@ static void add_row(json_t *rows, const struct job *job)
     const char *target =
         get_count(job->plan, "target_number") > 0 ? get_text(job->plan, "target") : "";
     size_t width = encoding_width(target);
-    target += encoding_prefix_length(target, width - MIN_OF(width, WIDEST_TARGET));
-    LAYOUT_ROW(rows, get_text(job->plan, "check"), target, bar.text, figures.percent.text,
+    struct phrase end =
+        width <= WIDEST_TARGET
+            ? phrase_printf("%s", target)
+            : phrase_printf("...%s",
+                            target + encoding_prefix_length(target, width - WIDEST_TARGET + 3));
+    LAYOUT_ROW(rows, get_text(job->plan, "check"), end.text, bar.text, figures.percent.text,
                figures.rate.text, figures.left.text,
                job->failed             ? "failed"
                : job->progress != NULL ? get_text(job->progress, "phase")

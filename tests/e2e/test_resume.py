@@ -93,6 +93,8 @@ def test_a_stopped_run_goes_on_and_is_signed_anew(qualify):
     assert Run(started.folder).report["verdict"] == "incomplete"
     assert resume(qualify, started.folder).status == 0
     assert qualify("verify", started.folder).returncode == 0
+    course = re.findall(r"Z  The run (\w+)", (started.folder / "report.txt").read_text())
+    assert course == ["started", "ended", "was", "ended"]
     before = (started.folder / "journal.jsonl").read_bytes()
     again = resume(qualify, started.folder)
     assert again.status == 0 and "already ended" in again.output

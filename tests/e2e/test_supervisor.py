@@ -228,6 +228,7 @@ def test_detach_status_and_stop(qualify, tmp_path):
         assert (status["alive"], status["state"], status["folder"]) == (True, "running", folder)
         assert 3000 < status["seconds_left"] <= 3600 and "verdict" not in status
         assert "is running" in qualify("status").stdout
+        assert all("still going" in qualify(word, folder).stderr for word in ("report", "verify"))
         for words, cause in [(["run", profile, "--disk", disk], "another qualify run"),
                              (["resume"], "is using"), (["sign", folder], "is using")]:
             second = qualify(*words)
@@ -240,6 +241,7 @@ def test_detach_status_and_stop(qualify, tmp_path):
     last = json.loads(watcher.communicate(timeout=60)[0].splitlines()[-1])
     assert (last["alive"], last["state"], last["verdict"]) == (False, "stopped", "incomplete")
     assert Run(folder).findings() == [] and qualify("verify", folder).returncode == 0
+    assert qualify("report", folder).stderr == ""
 
 
 def test_stop_waits_for_a_run_that_is_being_planned(qualify, tmp_path):
