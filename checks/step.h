@@ -105,6 +105,8 @@ void step_finding(struct step *step, struct finding finding, const char *format,
 /* An aspect that this step could not see. It does not keep the step from passing. */
 void step_not_tested(struct step *step, const char *what, const char *why_format, ...)
     PRINTF_LIKE(3, 4);
+/* This step has tested, or in a probe will test, what others on its target list as not tested. */
+void step_tested(struct step *step, const char *what);
 
 /* ---- Measurements ---- */
 

@@ -87,6 +87,13 @@ void step_not_tested(struct step *step, const char *what, const char *why_format
     step_emit(step, event);
 }
 
+void step_tested(struct step *step, const char *what)
+{
+    json_t *event = step_event("tested");
+    put_text(event, "what", what);
+    step_emit(step, event);
+}
+
 static void measure(struct step *step, const char *name, json_t *value)
 {
     pthread_mutex_lock(&step->lock);

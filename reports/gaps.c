@@ -1,5 +1,6 @@
 #include "reports/gaps.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 void gaps_add(json_t *gaps, const char *what, const char *why, const struct job *job)
@@ -26,15 +27,37 @@ void gaps_add(json_t *gaps, const char *what, const char *why, const struct job 
     append(parts, json_incref(part));
 }
 
-void gaps_add_all(json_t *gaps, json_t *entries, const struct job *job)
+static char *aspect_key(const char *what, const struct job *job)
+{
+    return text_printf("%" PRIu64 " %s", get_count(job->plan, "target_number"), what);
+}
+
+void gaps_close(json_t *closed, const char *what, const struct job *job)
+{
+    char *key = aspect_key(what, job);
+    put_bool(closed, key, true);
+    free(key);
+}
+
+static void add_if_open(json_t *gaps, const json_t *entry, const struct job *job,
+                        const json_t *closed)
+{
+    char *key = job != NULL ? aspect_key(get_text(entry, "what"), job) : NULL;
+    if (key == NULL || !get_bool(closed, key)) {
+        gaps_add(gaps, get_text(entry, "what"), get_text(entry, "why"), job);
+    }
+    free(key);
+}
+
+void gaps_add_all(json_t *gaps, json_t *entries, const struct job *job, const json_t *closed)
 {
     const char *key = NULL;
     json_t *entry = NULL;
     json_object_foreach (entries, key, entry) {
-        gaps_add(gaps, get_text(entry, "what"), get_text(entry, "why"), job);
+        add_if_open(gaps, entry, job, closed);
     }
     size_t i = 0;
     json_array_foreach (entries, i, entry) {
-        gaps_add(gaps, get_text(entry, "what"), get_text(entry, "why"), job);
+        add_if_open(gaps, entry, job, closed);
     }
 }

@@ -141,10 +141,10 @@ static json_t *not_tested_of(const struct summary *summary)
         }
     }
     for (const struct job *job = summary->jobs; job < end; job++) {
-        gaps_add_all(gaps, job->not_tested, job);
+        gaps_add_all(gaps, job->not_tested, job, summary->tested);
     }
-    gaps_add_all(gaps, summary->not_tested, NULL);
-    gaps_add_all(gaps, json_object_get(summary->plan, "not_tested"), NULL);
+    gaps_add_all(gaps, summary->not_tested, NULL, NULL);
+    gaps_add_all(gaps, json_object_get(summary->plan, "not_tested"), NULL, NULL);
     json_t *list = contents_of(gaps);
     json_decref(gaps);
     return list;

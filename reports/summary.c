@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "reports/gaps.h"
+
 static void keep(json_t **place, json_t *record)
 {
     json_incref(record);
@@ -37,6 +39,7 @@ static void start_run(struct summary *summary, json_t *record)
     summary->omitted = json_object();
     summary->not_tested = json_object();
     summary->tables = json_object();
+    summary->tested = json_object();
 }
 
 /* An attempt counts up to the last work that it reported: downtime earns nothing. */
@@ -133,6 +136,8 @@ static void apply_to_job(struct summary *summary, struct job *job, const char *t
         file_under(job->series, record, "name");
     } else if (text_equal(type, "evidence")) {
         file_under(job->evidence, record, "file");
+    } else if (text_equal(type, "tested")) {
+        gaps_close(summary->tested, get_text(record, "what"), job);
     } else if (text_equal(type, "scratch")) {
         keep(&job->scratch, get_bool(record, "removed") ? NULL : record);
     } else if (text_equal(type, "remember")) {
@@ -263,7 +268,7 @@ void summary_free(struct summary *summary)
     json_t *const values[] = {summary->start,    summary->supervisor,  summary->end,
                               summary->memory,   summary->quarantined, summary->findings,
                               summary->timeline, summary->omitted,     summary->not_tested,
-                              summary->tables};
+                              summary->tables,   summary->tested};
     release(values, COUNT_OF(values));
     *summary = (struct summary){0};
 }

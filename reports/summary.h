@@ -47,6 +47,7 @@ struct summary {
 
     json_t *findings, *timeline;           /* arrays of records */
     json_t *omitted, *not_tested, *tables; /* objects of records */
+    json_t *tested;                        /* the gaps that steps have closed: see gaps_close() */
     char damage[200];                      /* "" for a sound journal */
     uint64_t torn_records;
 };

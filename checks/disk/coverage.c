@@ -1,5 +1,9 @@
 #include "checks/disk/coverage.h"
 
+#define ASPECT_SURFACE "part of the disk surface"
+#define ASPECT_WRITTEN_SURFACE "writing to part of the disk surface"
+#define ASPECT_BITS "both values of every bit"
+
 void coverage_measure(struct coverage coverage)
 {
     const struct device *device = coverage.device;
@@ -21,15 +25,28 @@ void coverage_list_gaps(struct coverage coverage)
     if (device->config->workload != DISK_SURFACE) {
         return;
     }
+    struct step *step = device->step;
+    const char *rest = coverage.writes ? ASPECT_WRITTEN_SURFACE : ASPECT_SURFACE;
     if (coverage.whole_passes == 0) {
-        step_not_tested(device->step, "part of the disk surface",
-                        "the time allowed %s %s of %s (%s), spread over the whole disk",
+        step_not_tested(step, rest, "the time allowed %s %s of %s (%s), spread over the whole disk",
                         coverage.writes ? "writing and verifying" : "reading",
                         format_capacity(coverage.bytes).text, format_capacity(device->size).text,
                         disk_share_phrase((double)coverage.bytes / (double)device->size).text);
+    } else {
+        step_tested(step, ASPECT_SURFACE);
     }
-    if (coverage.writes && coverage.whole_passes < 2) {
-        step_not_tested(device->step, "both values of every bit",
-                        "that takes two whole write-and-verify passes");
+    if (!coverage.writes) {
+        return;
+    }
+    if (coverage.bytes > 0) {
+        step_tested(step, ASPECT_WRITING);
+    }
+    if (coverage.whole_passes > 0) {
+        step_tested(step, ASPECT_WRITTEN_SURFACE);
+    }
+    if (coverage.whole_passes < 2) {
+        step_not_tested(step, ASPECT_BITS, "that takes two whole write-and-verify passes");
+    } else {
+        step_tested(step, ASPECT_BITS);
     }
 }

@@ -4,6 +4,8 @@
 
 #include "checks/disk/device.h"
 
+#define ASPECT_WRITING "writing, and whether data reads back right"
+
 struct coverage {
     struct device *device;
     bool writes;
@@ -12,7 +14,7 @@ struct coverage {
 };
 
 void coverage_measure(struct coverage coverage);
-/* For a step that ran to its end. */
+/* For a step that ran to its end. It also closes the gaps that other steps left. */
 void coverage_list_gaps(struct coverage coverage);
 
 #endif

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "checks/disk/coverage.h"
 #include "checks/disk/results.h"
 #include "checks/disk/stall.h"
 #include "checks/disk/surface.h"
@@ -77,7 +78,7 @@ static void list_blind_spots(struct step *step, const struct target *disk, bool 
     const struct disk_config *config = step_config(step);
     if (!writes) {
         bool by_choice = config->mode == DISK_MODE_READ || config->workload == DISK_STREAM;
-        step_not_tested(step, "writing, and whether data reads back right", "%s",
+        step_not_tested(step, ASPECT_WRITING, "%s",
                         by_choice
                             ? "the scan is read-only"
                             : "the scan is read-only, since --destroy does not name the disk");
@@ -114,6 +115,10 @@ static enum outcome probe(struct step *step, struct error *error)
         close(disk.fd);
     }
     list_blind_spots(step, step_target(step), writes);
+    const struct disk_config *config = step_config(step);
+    if (writes && config->workload == DISK_SURFACE) {
+        step_tested(step, ASPECT_WRITING);
+    }
     return OUTCOME_DONE;
 }
 

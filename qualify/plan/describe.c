@@ -58,10 +58,23 @@ static void add_erasures(const struct summary *summary, struct buffer *text)
     json_decref(erased);
 }
 
+static json_t *gaps_to_be_closed(const struct summary *summary)
+{
+    json_t *closed = json_object();
+    for (const struct job *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
+        const json_t *aims = json_object_get(job->plan, "will_test");
+        for (size_t i = 0; i < json_array_size(aims); i++) {
+            gaps_close(closed, text_of(json_array_get(aims, i)), job);
+        }
+    }
+    return closed;
+}
+
 /* Gives the number that keep the run from passing. */
 static size_t gather_gaps(const struct summary *summary, json_t *gaps, bool only_fatal)
 {
     size_t fatal = 0;
+    json_t *closed = gaps_to_be_closed(summary);
     for (const struct job *job = summary->jobs; job < summary->jobs + summary->job_count; job++) {
         const char *subject = get_text(job->plan, "subject");
         bool is_fatal = text_equal(get_text(settlement(job), "verdict"), "incomplete");
@@ -73,12 +86,13 @@ static size_t gather_gaps(const struct summary *summary, json_t *gaps, bool only
             gaps_add(gaps, subject, get_text(job->plan, "doubt"), job);
         }
         if (!only_fatal) {
-            gaps_add_all(gaps, json_object_get(job->plan, "not_tested"), job);
+            gaps_add_all(gaps, json_object_get(job->plan, "not_tested"), job, closed);
         }
     }
     if (!only_fatal) {
-        gaps_add_all(gaps, json_object_get(summary->plan, "not_tested"), NULL);
+        gaps_add_all(gaps, json_object_get(summary->plan, "not_tested"), NULL, NULL);
     }
+    json_decref(closed);
     return fatal;
 }
 

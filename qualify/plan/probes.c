@@ -26,6 +26,7 @@ static void inspect_consented_disks(const struct planner *planner)
 static void take_events(json_t *job, json_t *memory, const json_t *events)
 {
     json_t *gaps = put(job, "not_tested", json_array());
+    json_t *aims = put(job, "will_test", json_array());
     for (size_t i = 0; i < json_array_size(events); i++) {
         json_t *event = json_array_get(events, i);
         if (text_equal(get_text(event, "type"), "remember")) {
@@ -33,6 +34,8 @@ static void take_events(json_t *job, json_t *memory, const json_t *events)
                 json_incref(json_object_get(event, "value")));
         } else if (text_equal(get_text(event, "type"), "not_tested")) {
             json_object_del(append(gaps, json_incref(event)), "type");
+        } else if (text_equal(get_text(event, "type"), "tested")) {
+            append(aims, json_text(get_text(event, "what")));
         }
     }
 }

@@ -108,6 +108,33 @@ def test_a_read_only_scan_finds_a_bad_sector_and_writes_nothing(qualify, tmp_pat
     assert "read-only" in run.not_tested
 
 
+SAMPLE = {"duration": "200ms", "steps": [{"check": "disk", "mode": "read", "max_latency": "none"}]}
+WRITING, SURFACE = "writing, and whether data reads back right", "part of the disk surface"
+
+
+def gaps_of(run, disk):
+    return {gap["what"] for gap in run.report["not_tested"] if str(disk) in gap["parts"]}
+
+
+def test_a_sample_leaves_no_gap_on_the_disk_that_a_later_step_covers(qualify):
+    profile = {"stages": [SAMPLE, {"steps": [{"check": "disk", "max_latency": "none"}]}]}
+    with faulty_loop("16M", "speed:rate=16M") as new, faulty_loop("16M", "speed:rate=16M") as used:
+        assert gaps_of(qualify.run({"stages": [SAMPLE]}, "--disk", new), new) == {WRITING, SURFACE}
+        flags = ["--destroy", new, "--disk", used]
+        plan = " ".join(qualify("plan", qualify.profile(profile), *flags).stdout.split())
+        run = qualify.run(profile, *flags)
+    assert f"{WRITING} ({used}):" in plan and f"{WRITING} ({new}" not in plan
+    assert (run.status, gaps_of(run, new), gaps_of(run, used)) == (0, set(), {WRITING}), run
+
+
+def test_reading_everything_does_not_make_up_for_writing_a_part(qualify):
+    scan = {"steps": SAMPLE["steps"]}
+    write = {"duration": "200ms", "steps": [{"check": "disk", "max_latency": "none"}]}
+    with faulty_loop("32M", "speed:rate=16M") as disk:
+        run = qualify.run({"stages": [scan, write]}, "--destroy", disk)
+    assert gaps_of(run, disk) == {f"writing to {SURFACE}", "both values of every bit"}, run
+
+
 @pytest.mark.parametrize("fault, engine", [("on=write", "auto"), ("on=read,freeze=1", "threads")])
 def test_one_stall_fails(qualify, fault, engine):
     # A frozen disk holds up every request in flight, so only a queue of one gives a sure address.

@@ -106,7 +106,7 @@ TEST(a_short_duration_verifies_a_sample_and_says_so)
     run_expecting(&test, OUTCOME_DONE, "");
     assert_in_range(count(&test, "covered_bytes"), 1, count(&test, "bytes_written"));
     assert_int_equal(count(&test, "passes_completed"), 0);
-    assert_non_null(test_event(&test, "not_tested", "what", "part of the disk surface"));
+    assert_non_null(test_event(&test, "not_tested", "what", "writing to part of the disk surface"));
     close_and_remove(&test);
 }
 
