@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from support.guides import yaml_of
 from support.pci_machine import (BRIDGE, ENDPOINT, GRAPHICS, NETWORK, NVME, ROOT_PORT, SAS,
                                  PciMachine, config, dump, judge, patched, table, verdicts,
                                  with_aer)
@@ -131,7 +132,8 @@ def test_story_of_the_slot_at_the_wrong_speed(qualify, tmp_path, mode, bus_maste
     machine.put("0000:00:01.0", config(BRIDGE, 1, pcix=mode))
     machine.put(SLOT, patched(card, 0x06, 0x20), driver="3w-xxxx")
     expect = {"device": "13c1:1001", "mode": "conventional", "bus_master": True, **more}
-    live = qualify.run({"check": "pci", "expect": expect}, env=machine.env)
+    profile = {"check": "pci", "expect": expect} if more else yaml_of("disks.md")
+    live = qualify.run(profile, env=machine.env)
     (evidence,) = live.folder.glob("evidence/**/config.dump")
     for run in (live, judge(qualify, evidence.read_text(), expect=expect)):
         assert (run.status, run.codes()) == (status, codes), run
