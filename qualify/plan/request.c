@@ -104,6 +104,29 @@ static void add_own_file(struct request *request, const char *path)
     free(real);
 }
 
+/* The journal is JSON, where such a path would become another one. */
+static bool can_be_recorded(const char *flag, const char *path, struct error *error)
+{
+    json_t *recorded = json_text(path);
+    bool same = text_equal(text_of(recorded), path);
+    json_decref(recorded);
+    return same || error_set(error, "--%s %s: the path is not valid UTF-8; rename it", flag, path);
+}
+
+static bool paths_can_be_recorded(const struct arguments *arguments, struct error *error)
+{
+    static const char *const flags[] = {"disk", "except", "tape", "destroy", "dir", "key", "out"};
+    bool ok = true;
+    for (size_t i = 0; ok && i < arguments->flags.count; i++) {
+        const char *value = arguments->values.names[i];
+        for (size_t k = 0; ok && k < COUNT_OF(flags); k++) {
+            ok = !text_equal(arguments->flags.names[i], flags[k]) || value[0] == '@' ||
+                 can_be_recorded(flags[k], value, error);
+        }
+    }
+    return ok;
+}
+
 static bool read_repeating(const struct arguments *arguments, struct request *request,
                            struct error *error)
 {
@@ -180,6 +203,7 @@ bool request_read(const struct arguments *arguments, struct request *request, st
         .key = arguments_value(arguments, "key"),
     };
     if (!read_profile(arguments, &request->profile, error) ||
+        !paths_can_be_recorded(arguments, error) ||
         !read_time(arguments, "hang-timeout", &request->hang_seconds, error) ||
         !read_manifest(arguments_value(arguments, "manifest"), request, error) ||
         !read_repeating(arguments, request, error)) {

@@ -97,3 +97,10 @@ def test_what_the_operator_left_out_is_listed_as_not_tested(qualify, tmp_path):
     assert "stick.img: left out with --except" in run.not_tested
     both = qualify("plan", "quick", "--except", image, "--destroy", image)
     assert both.returncode == 2 and "--except names the same disk" in both.stderr
+
+
+@pytest.mark.parametrize("flag", ["--disk", "--destroy", "--dir", "--out"])
+def test_a_path_that_the_journal_cannot_hold_is_refused_for_that(qualify, tmp_path, flag):
+    done = qualify("plan", "quick", flag, tmp_path / "caf\udce9")
+    assert done.returncode == 2 and f"{flag} " in done.stderr and "not valid UTF-8" in done.stderr
+    assert "UTF-8" not in qualify("plan", "quick", flag, tmp_path / "café").stderr
