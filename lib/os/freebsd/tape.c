@@ -47,6 +47,18 @@ static void explain(const struct tape *tape, int code, const char *action, struc
     }
 }
 
+/*
+ * Even after a failed write, the driver adds a filemark at the next move or at the close, which
+ * would erase a cartridge that was just put in. Only this request makes it forget, even if it
+ * fails.
+ */
+static void forget_writing_if_lost(const struct tape *tape)
+{
+    if (sa_place_is_lost(&tape->sense)) {
+        (void)ioctl(tape->fd, MTIOCEXTLOCATE, &(struct mtlocate){.logical_id = 0});
+    }
+}
+
 static enum tape_result operate(struct tape *tape, short operation, uint32_t count,
                                 const char *action, struct error *error)
 {
@@ -61,6 +73,9 @@ static enum tape_result operate(struct tape *tape, short operation, uint32_t cou
     }
     tape->sense = sense;
     explain(tape, code, action, error);
+    if (operation == MTWEOF) {
+        forget_writing_if_lost(tape);
+    }
     return sa_judge_failure(code != 0 ? code : EIO, &sense);
 }
 
@@ -167,6 +182,9 @@ static enum tape_result conclude(struct tape *tape, struct sa_transfer transfer,
         tape->sense = transfer.sense;
         explain(tape, transfer.result < 0 ? (int)-transfer.result : EIO,
                 transfer.is_write ? "write" : "read", error);
+        if (transfer.is_write) {
+            forget_writing_if_lost(tape);
+        }
     }
     return result;
 }

@@ -88,3 +88,9 @@ enum tape_result sa_judge_transfer(struct sa_transfer transfer)
     }
     return transfer.is_write && (size_t)transfer.result != transfer.size ? TAPE_IO_ERROR : TAPE_OK;
 }
+
+bool sa_place_is_lost(const struct sense *sense)
+{
+    /* A reset hides a change of cartridge. */
+    return sense_means_removal(sense) || sense->key == SENSE_UNIT_ATTENTION;
+}

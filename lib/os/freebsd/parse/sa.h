@@ -23,5 +23,7 @@ struct sa_transfer {
 enum tape_result sa_judge_transfer(struct sa_transfer transfer);
 /* For a command that failed with an errno value. */
 enum tape_result sa_judge_failure(int code, const struct sense *sense);
+/* Whether the drive may now hold another cartridge, or stand at the start of this one. */
+bool sa_place_is_lost(const struct sense *sense);
 
 #endif
