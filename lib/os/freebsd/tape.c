@@ -91,7 +91,9 @@ struct tape *os_tape_open(const char *path, enum tape_access access, struct erro
     *tape = (struct tape){.fd = fd, .path = must_copy(path)};
     char node[SPECNAMELEN + 1] = "";
     (void)fdevname_r(fd, node, sizeof node);
-    tape->pass = cam_open_pass(node + strspn(node, "ne"), &tape->pass_error);
+    const char *drive = node + strspn(node, "ne");
+    tape->control = phrase_printf("/dev/%s.ctl", drive);
+    tape->pass = cam_open_pass(drive, &tape->pass_error);
     /* By default sa ends the data with two filemarks, which would read back as an empty file. */
     uint32_t marks = 0;
     uint32_t one = 1;
@@ -102,12 +104,20 @@ struct tape *os_tape_open(const char *path, enum tape_access access, struct erro
     return tape;
 }
 
+/* Only after the close, which would otherwise write the second filemark. */
+static void restore_closing_marks(struct tape *tape)
+{
+    int control = tape->closing_marks > 0 ? open(tape->control.text, O_RDWR | O_CLOEXEC) : -1;
+    if (control >= 0) {
+        (void)ioctl(control, MTIOCSETEOTMODEL, &tape->closing_marks);
+        close(control);
+    }
+}
+
 enum tape_result os_tape_close(struct tape *tape, struct error *error)
 {
-    if (tape->closing_marks > 0) {
-        (void)ioctl(tape->fd, MTIOCSETEOTMODEL, &tape->closing_marks);
-    }
     int code = close(tape->fd) == 0 ? 0 : errno;
+    restore_closing_marks(tape);
     if (code != 0) {
         error_format(error, code, "cannot close %s", tape->path);
     }

@@ -11,6 +11,7 @@ struct tape {
     struct error pass_error;
     struct tape_status limits; /* as the driver last gave them */
     uint32_t closing_marks;    /* the driver's setting before we changed it, or 0 */
+    struct phrase control;     /* the node that takes settings without touching the tape */
     struct sense sense;        /* of the last failure */
 };
 
