@@ -76,6 +76,27 @@ TEST(only_a_removal_or_a_reset_loses_the_place_on_the_tape)
     assert_false(sa_place_is_lost(&(struct sense){0}));
 }
 
+TEST(a_read_that_the_drive_only_remarks_on_is_whole)
+{
+    static const struct {
+        struct sa_transfer transfer;
+        int64_t result;
+    } cases[] = {
+        {{false, 512, 0, {.key = SENSE_RECOVERED_ERROR, .code = 0x1701}}, 512},
+        {{false, 512, 0, {.code = SENSE_CODE_CLEANING_REQUESTED}}, 512},
+        {{false, 512, 0, {.code = SENSE_CODE_CLEANING_REQUESTED, .filemark = true}}, 0},
+        {{false, 512, 100, {.code = SENSE_CODE_CLEANING_REQUESTED, .other_length = true}}, 100},
+        {{false, 512, -EIO, {.code = SENSE_CODE_CLEANING_REQUESTED}}, -EIO},
+        {{false, 512, 0, {.code = SENSE_CODE_END_OF_DATA}}, 0},
+        {{false, 512, 0, {.key = SENSE_MEDIUM_ERROR, .code = 0x1100}}, 0},
+        {{false, 512, 0, {0}}, 0},
+        {{true, 512, 0, {.code = SENSE_CODE_CLEANING_REQUESTED}}, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(sa_true_result(cases[i].transfer), cases[i].result);
+    }
+}
+
 static struct phrase follow(struct msgbuf_reader *reader, const char *copy, uint64_t after_a_gap)
 {
     msgbuf_update(reader, copy, strlen(copy) + 1, TAG, after_a_gap);

@@ -183,16 +183,17 @@ enum tape_limit os_tape_refuser(const struct error *error)
     return limit;
 }
 
-static enum tape_result conclude(struct tape *tape, struct sa_transfer transfer,
+static enum tape_result conclude(struct tape *tape, struct sa_transfer *transfer,
                                  struct error *error)
 {
-    transfer.sense = take_sense(tape, true);
-    enum tape_result result = sa_judge_transfer(transfer);
+    transfer->sense = take_sense(tape, true);
+    transfer->result = sa_true_result(*transfer);
+    enum tape_result result = sa_judge_transfer(*transfer);
     if (result >= TAPE_SIZE_REFUSED) {
-        tape->sense = transfer.sense;
-        explain(tape, transfer.result < 0 ? (int)-transfer.result : EIO,
-                transfer.is_write ? "write" : "read", error);
-        if (transfer.is_write) {
+        tape->sense = transfer->sense;
+        explain(tape, transfer->result < 0 ? (int)-transfer->result : EIO,
+                transfer->is_write ? "write" : "read", error);
+        if (transfer->is_write) {
             forget_writing_if_lost(tape);
         }
     }
@@ -217,7 +218,7 @@ enum tape_result os_tape_write(struct tape *tape, const void *block, size_t size
         return TAPE_SIZE_REFUSED;
     }
     ssize_t count = write(tape->fd, block, size);
-    return conclude(tape, (struct sa_transfer){true, size, .result = count < 0 ? -errno : count},
+    return conclude(tape, &(struct sa_transfer){true, size, .result = count < 0 ? -errno : count},
                     error);
 }
 
@@ -233,9 +234,9 @@ enum tape_result os_tape_read(struct tape *tape, void *block, size_t size, size_
     size = limit != TAPE_LIMITS ? (size_t)tape->limits.max_block_bytes[limit] : size;
     ssize_t count = read(tape->fd, block, size);
     int code = count < 0 ? errno : 0;
-    enum tape_result result = conclude(
-        tape, (struct sa_transfer){false, size, .result = count < 0 ? -code : count}, error);
-    *length = result == TAPE_OK ? (size_t)count : 0;
+    struct sa_transfer transfer = {false, size, .result = count < 0 ? -code : count};
+    enum tape_result result = conclude(tape, &transfer, error);
+    *length = result == TAPE_OK ? (size_t)transfer.result : 0;
     if (code == EIO) {
         /* That froze the tape, even for a long block. Any move thaws it, and so does one by 0. */
         (void)ioctl(tape->fd, MTIOCTOP, &(struct mtop){.mt_op = MTFSR, .mt_count = 0});

@@ -5,6 +5,8 @@
 #include "lib/os/freebsd/parse/xml.h"
 
 #define SENSE_VOLUME_OVERFLOW 0xd
+/* The codes from 1 to this say where the tape stopped: at a filemark, at an end, and so on. */
+#define LAST_PLACE_CODE 0x0007
 
 /* The driver gives all ones for a limit that the drive does not state. */
 static uint32_t stated(const struct xml *root, const char *name)
@@ -57,6 +59,15 @@ enum tape_result sa_judge_failure(int code, const struct sense *sense)
     return failed && !sense_means_removal(sense) && sense->key != SENSE_DATA_PROTECT
                ? TAPE_IO_ERROR
                : TAPE_SYSTEM_ERROR;
+}
+
+int64_t sa_true_result(struct sa_transfer transfer)
+{
+    const struct sense *sense = &transfer.sense;
+    bool is_remark = sense->key <= SENSE_RECOVERED_ERROR && sense->code > LAST_PLACE_CODE &&
+                     !sense->filemark && !sense->other_length;
+    return !transfer.is_write && transfer.result >= 0 && is_remark ? (int64_t)transfer.size
+                                                                   : transfer.result;
 }
 
 enum tape_result sa_judge_transfer(struct sa_transfer transfer)

@@ -20,6 +20,8 @@ struct sa_transfer {
     struct sense sense;
 };
 
+/* Its true `result`: the driver counts no bytes for a read that the drive only remarked on. */
+int64_t sa_true_result(struct sa_transfer transfer);
 enum tape_result sa_judge_transfer(struct sa_transfer transfer);
 /* For a command that failed with an errno value. */
 enum tape_result sa_judge_failure(int code, const struct sense *sense);
