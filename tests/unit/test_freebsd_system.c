@@ -97,6 +97,16 @@ TEST(a_read_that_the_drive_only_remarks_on_is_whole)
     }
 }
 
+TEST(an_error_at_the_end_of_the_tape_is_no_success)
+{
+    assert_true(sa_fell_short(&(struct sense){.key = SENSE_BLANK_CHECK, .code = 0x0005}));
+    assert_true(sa_fell_short(&(struct sense){.key = SENSE_MEDIUM_ERROR, .code = 0x0002}));
+    assert_true(sa_fell_short(&(struct sense){.key = 0xd, .code = 0x0002})); /* volume overflow */
+    assert_false(sa_fell_short(&(struct sense){.code = 0x0002}));            /* the early warning */
+    assert_false(sa_fell_short(&(struct sense){.key = SENSE_ILLEGAL_REQUEST, .code = 0x2400}));
+    assert_false(sa_fell_short(&(struct sense){0}));
+}
+
 static struct phrase follow(struct msgbuf_reader *reader, const char *copy, uint64_t after_a_gap)
 {
     msgbuf_update(reader, copy, strlen(copy) + 1, TAG, after_a_gap);

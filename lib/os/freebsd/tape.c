@@ -66,9 +66,9 @@ static enum tape_result operate(struct tape *tape, short operation, uint32_t cou
     struct mtop request = {.mt_op = operation, .mt_count = (int32_t)count};
     int code = ioctl(tape->fd, MTIOCTOP, &request) == 0 ? 0 : errno;
     struct sense sense = take_sense(tape, false);
-    /* The driver calls a move that ran into the end of the data a success. */
-    bool fell_short = (operation == MTFSF || operation == MTFSR) && sense.key == SENSE_BLANK_CHECK;
-    if (code == 0 && !fell_short) {
+    bool is_counted =
+        operation == MTFSF || operation == MTFSR || operation == MTBSR || operation == MTWEOF;
+    if (code == 0 && !(is_counted && sa_fell_short(&sense))) {
         return TAPE_OK;
     }
     tape->sense = sense;

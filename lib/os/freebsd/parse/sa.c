@@ -100,6 +100,13 @@ enum tape_result sa_judge_transfer(struct sa_transfer transfer)
     return transfer.is_write && (size_t)transfer.result != transfer.size ? TAPE_IO_ERROR : TAPE_OK;
 }
 
+bool sa_fell_short(const struct sense *sense)
+{
+    /* Other errors may be those of the driver's own question for the position. */
+    return sense->key == SENSE_BLANK_CHECK || (sense->key > SENSE_RECOVERED_ERROR &&
+                                               sense->code > 0 && sense->code <= LAST_PLACE_CODE);
+}
+
 bool sa_place_is_lost(const struct sense *sense)
 {
     /* A reset hides a change of cartridge. */
