@@ -28,13 +28,29 @@ static double celsius(const struct family *family, unsigned unit, const char *le
     return value > 0 ? (double)(value - ZERO_CELSIUS) / 10 : NAN;
 }
 
+static size_t count_units(const struct family *family)
+{
+    return family->place == PLACE_CPU ? os_cpu_count_online() : MOST_UNITS;
+}
+
+/* Unit 0 may be an empty slot, or a module without a sensor. */
+static bool is_present(const struct family *family)
+{
+    for (unsigned unit = 0; unit < count_units(family); unit++) {
+        if (!isnan(celsius(family, unit, family->value))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Their drivers are modules, and without one there is no variable. */
 struct sensor_chip *os_sensor_chips(size_t *count)
 {
     struct sensor_chip *chips = must_alloc(COUNT_OF(families), sizeof *chips);
     *count = 0;
     for (const struct family *family = families; family < families + COUNT_OF(families); family++) {
-        if (!isnan(celsius(family, 0, family->value))) {
+        if (is_present(family)) {
             struct sensor_chip *chip = &chips[(*count)++];
             TEXT_COPY(chip->name, family->name);
             TEXT_COPY(chip->handle, family->prefix);
@@ -46,7 +62,7 @@ struct sensor_chip *os_sensor_chips(size_t *count)
 
 static void read_family(const struct family *family, struct sensor_readings *readings)
 {
-    size_t units = family->place == PLACE_CPU ? os_cpu_count_online() : MOST_UNITS;
+    size_t units = count_units(family);
     for (unsigned unit = 0; unit < units; unit++) {
         double value = celsius(family, unit, family->value);
         if (!isnan(value)) {
