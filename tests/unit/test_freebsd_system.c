@@ -249,6 +249,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tape_status_names_the_lowest_limit),
         cmocka_unit_test(a_transfer_is_judged_by_its_sense_as_well_as_its_count),
+        cmocka_unit_test(only_a_removal_or_a_reset_loses_the_place_on_the_tape),
+        cmocka_unit_test(a_read_that_the_drive_only_remarks_on_is_whole),
+        cmocka_unit_test(an_error_at_the_end_of_the_tape_is_no_success),
         cmocka_unit_test(the_ring_gives_each_line_once_and_shows_its_gaps),
         cmocka_unit_test(a_record_and_its_printed_lines_are_one_error),
         cmocka_unit_test(threads_of_a_core_are_siblings_but_sharers_of_a_cache_are_not),
