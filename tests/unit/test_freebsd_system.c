@@ -67,6 +67,46 @@ TEST(a_transfer_is_judged_by_its_sense_as_well_as_its_count)
     }
 }
 
+TEST(only_a_removal_or_a_reset_loses_the_place_on_the_tape)
+{
+    assert_true(sa_place_is_lost(&(struct sense){.key = SENSE_NOT_READY, .code = 0x3a00}));
+    assert_true(sa_place_is_lost(&(struct sense){.key = SENSE_UNIT_ATTENTION, .code = 0x2800}));
+    assert_true(sa_place_is_lost(&(struct sense){.key = SENSE_UNIT_ATTENTION, .code = 0x2900}));
+    assert_false(sa_place_is_lost(&(struct sense){.key = SENSE_MEDIUM_ERROR, .code = 0x0c00}));
+    assert_false(sa_place_is_lost(&(struct sense){0}));
+}
+
+TEST(a_read_that_the_drive_only_remarks_on_is_whole)
+{
+    static const struct {
+        struct sa_transfer transfer;
+        int64_t result;
+    } cases[] = {
+        {{false, 512, 0, {.key = SENSE_RECOVERED_ERROR, .code = 0x1701}}, 512},
+        {{false, 512, 0, {.code = SENSE_CODE_CLEANING_REQUESTED}}, 512},
+        {{false, 512, 0, {.code = SENSE_CODE_CLEANING_REQUESTED, .filemark = true}}, 0},
+        {{false, 512, 100, {.code = SENSE_CODE_CLEANING_REQUESTED, .other_length = true}}, 100},
+        {{false, 512, -EIO, {.code = SENSE_CODE_CLEANING_REQUESTED}}, -EIO},
+        {{false, 512, 0, {.code = SENSE_CODE_END_OF_DATA}}, 0},
+        {{false, 512, 0, {.key = SENSE_MEDIUM_ERROR, .code = 0x1100}}, 0},
+        {{false, 512, 0, {0}}, 0},
+        {{true, 512, 0, {.code = SENSE_CODE_CLEANING_REQUESTED}}, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(sa_true_result(cases[i].transfer), cases[i].result);
+    }
+}
+
+TEST(an_error_at_the_end_of_the_tape_is_no_success)
+{
+    assert_true(sa_fell_short(&(struct sense){.key = SENSE_BLANK_CHECK, .code = 0x0005}));
+    assert_true(sa_fell_short(&(struct sense){.key = SENSE_MEDIUM_ERROR, .code = 0x0002}));
+    assert_true(sa_fell_short(&(struct sense){.key = 0xd, .code = 0x0002})); /* volume overflow */
+    assert_false(sa_fell_short(&(struct sense){.code = 0x0002}));            /* the early warning */
+    assert_false(sa_fell_short(&(struct sense){.key = SENSE_ILLEGAL_REQUEST, .code = 0x2400}));
+    assert_false(sa_fell_short(&(struct sense){0}));
+}
+
 static struct phrase follow(struct msgbuf_reader *reader, const char *copy, uint64_t after_a_gap)
 {
     msgbuf_update(reader, copy, strlen(copy) + 1, TAG, after_a_gap);
@@ -209,6 +249,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tape_status_names_the_lowest_limit),
         cmocka_unit_test(a_transfer_is_judged_by_its_sense_as_well_as_its_count),
+        cmocka_unit_test(only_a_removal_or_a_reset_loses_the_place_on_the_tape),
+        cmocka_unit_test(a_read_that_the_drive_only_remarks_on_is_whole),
+        cmocka_unit_test(an_error_at_the_end_of_the_tape_is_no_success),
         cmocka_unit_test(the_ring_gives_each_line_once_and_shows_its_gaps),
         cmocka_unit_test(a_record_and_its_printed_lines_are_one_error),
         cmocka_unit_test(threads_of_a_core_are_siblings_but_sharers_of_a_cache_are_not),

@@ -47,6 +47,18 @@ static void explain(const struct tape *tape, int code, const char *action, struc
     }
 }
 
+/*
+ * Even after a failed write, the driver adds a filemark at the next move or at the close, which
+ * would erase a cartridge that was just put in. Only this request makes it forget, even if it
+ * fails.
+ */
+static void forget_writing_if_lost(const struct tape *tape)
+{
+    if (sa_place_is_lost(&tape->sense)) {
+        (void)ioctl(tape->fd, MTIOCEXTLOCATE, &(struct mtlocate){.logical_id = 0});
+    }
+}
+
 static enum tape_result operate(struct tape *tape, short operation, uint32_t count,
                                 const char *action, struct error *error)
 {
@@ -54,13 +66,16 @@ static enum tape_result operate(struct tape *tape, short operation, uint32_t cou
     struct mtop request = {.mt_op = operation, .mt_count = (int32_t)count};
     int code = ioctl(tape->fd, MTIOCTOP, &request) == 0 ? 0 : errno;
     struct sense sense = take_sense(tape, false);
-    /* The driver calls a move that ran into the end of the data a success. */
-    bool fell_short = (operation == MTFSF || operation == MTFSR) && sense.key == SENSE_BLANK_CHECK;
-    if (code == 0 && !fell_short) {
+    bool is_counted =
+        operation == MTFSF || operation == MTFSR || operation == MTBSR || operation == MTWEOF;
+    if (code == 0 && !(is_counted && sa_fell_short(&sense))) {
         return TAPE_OK;
     }
     tape->sense = sense;
     explain(tape, code, action, error);
+    if (operation == MTWEOF) {
+        forget_writing_if_lost(tape);
+    }
     return sa_judge_failure(code != 0 ? code : EIO, &sense);
 }
 
@@ -76,7 +91,9 @@ struct tape *os_tape_open(const char *path, enum tape_access access, struct erro
     *tape = (struct tape){.fd = fd, .path = must_copy(path)};
     char node[SPECNAMELEN + 1] = "";
     (void)fdevname_r(fd, node, sizeof node);
-    tape->pass = cam_open_pass(node + strspn(node, "ne"), &tape->pass_error);
+    const char *drive = node + strspn(node, "ne");
+    tape->control = phrase_printf("/dev/%s.ctl", drive);
+    tape->pass = cam_open_pass(drive, &tape->pass_error);
     /* By default sa ends the data with two filemarks, which would read back as an empty file. */
     uint32_t marks = 0;
     uint32_t one = 1;
@@ -87,12 +104,20 @@ struct tape *os_tape_open(const char *path, enum tape_access access, struct erro
     return tape;
 }
 
+/* Only after the close, which would otherwise write the second filemark. */
+static void restore_closing_marks(struct tape *tape)
+{
+    int control = tape->closing_marks > 0 ? open(tape->control.text, O_RDWR | O_CLOEXEC) : -1;
+    if (control >= 0) {
+        (void)ioctl(control, MTIOCSETEOTMODEL, &tape->closing_marks);
+        close(control);
+    }
+}
+
 enum tape_result os_tape_close(struct tape *tape, struct error *error)
 {
-    if (tape->closing_marks > 0) {
-        (void)ioctl(tape->fd, MTIOCSETEOTMODEL, &tape->closing_marks);
-    }
     int code = close(tape->fd) == 0 ? 0 : errno;
+    restore_closing_marks(tape);
     if (code != 0) {
         error_format(error, code, "cannot close %s", tape->path);
     }
@@ -158,15 +183,19 @@ enum tape_limit os_tape_refuser(const struct error *error)
     return limit;
 }
 
-static enum tape_result conclude(struct tape *tape, struct sa_transfer transfer,
+static enum tape_result conclude(struct tape *tape, struct sa_transfer *transfer,
                                  struct error *error)
 {
-    transfer.sense = take_sense(tape, true);
-    enum tape_result result = sa_judge_transfer(transfer);
+    transfer->sense = take_sense(tape, true);
+    transfer->result = sa_true_result(*transfer);
+    enum tape_result result = sa_judge_transfer(*transfer);
     if (result >= TAPE_SIZE_REFUSED) {
-        tape->sense = transfer.sense;
-        explain(tape, transfer.result < 0 ? (int)-transfer.result : EIO,
-                transfer.is_write ? "write" : "read", error);
+        tape->sense = transfer->sense;
+        explain(tape, transfer->result < 0 ? (int)-transfer->result : EIO,
+                transfer->is_write ? "write" : "read", error);
+        if (transfer->is_write) {
+            forget_writing_if_lost(tape);
+        }
     }
     return result;
 }
@@ -189,7 +218,7 @@ enum tape_result os_tape_write(struct tape *tape, const void *block, size_t size
         return TAPE_SIZE_REFUSED;
     }
     ssize_t count = write(tape->fd, block, size);
-    return conclude(tape, (struct sa_transfer){true, size, .result = count < 0 ? -errno : count},
+    return conclude(tape, &(struct sa_transfer){true, size, .result = count < 0 ? -errno : count},
                     error);
 }
 
@@ -205,9 +234,9 @@ enum tape_result os_tape_read(struct tape *tape, void *block, size_t size, size_
     size = limit != TAPE_LIMITS ? (size_t)tape->limits.max_block_bytes[limit] : size;
     ssize_t count = read(tape->fd, block, size);
     int code = count < 0 ? errno : 0;
-    enum tape_result result = conclude(
-        tape, (struct sa_transfer){false, size, .result = count < 0 ? -code : count}, error);
-    *length = result == TAPE_OK ? (size_t)count : 0;
+    struct sa_transfer transfer = {false, size, .result = count < 0 ? -code : count};
+    enum tape_result result = conclude(tape, &transfer, error);
+    *length = result == TAPE_OK ? (size_t)transfer.result : 0;
     if (code == EIO) {
         /* That froze the tape, even for a long block. Any move thaws it, and so does one by 0. */
         (void)ioctl(tape->fd, MTIOCTOP, &(struct mtop){.mt_op = MTFSR, .mt_count = 0});

@@ -5,6 +5,8 @@
 #include "lib/os/freebsd/parse/xml.h"
 
 #define SENSE_VOLUME_OVERFLOW 0xd
+/* The codes from 1 to this say where the tape stopped: at a filemark, at an end, and so on. */
+#define LAST_PLACE_CODE 0x0007
 
 /* The driver gives all ones for a limit that the drive does not state. */
 static uint32_t stated(const struct xml *root, const char *name)
@@ -59,6 +61,15 @@ enum tape_result sa_judge_failure(int code, const struct sense *sense)
                : TAPE_SYSTEM_ERROR;
 }
 
+int64_t sa_true_result(struct sa_transfer transfer)
+{
+    const struct sense *sense = &transfer.sense;
+    bool is_remark = sense->key <= SENSE_RECOVERED_ERROR && sense->code > LAST_PLACE_CODE &&
+                     !sense->filemark && !sense->other_length;
+    return !transfer.is_write && transfer.result >= 0 && is_remark ? (int64_t)transfer.size
+                                                                   : transfer.result;
+}
+
 enum tape_result sa_judge_transfer(struct sa_transfer transfer)
 {
     const struct sense *sense = &transfer.sense;
@@ -87,4 +98,17 @@ enum tape_result sa_judge_transfer(struct sa_transfer transfer)
         return transfer.is_write ? TAPE_FULL : sense->filemark ? TAPE_FILEMARK : TAPE_END_OF_DATA;
     }
     return transfer.is_write && (size_t)transfer.result != transfer.size ? TAPE_IO_ERROR : TAPE_OK;
+}
+
+bool sa_fell_short(const struct sense *sense)
+{
+    /* Other errors may be those of the driver's own question for the position. */
+    return sense->key == SENSE_BLANK_CHECK || (sense->key > SENSE_RECOVERED_ERROR &&
+                                               sense->code > 0 && sense->code <= LAST_PLACE_CODE);
+}
+
+bool sa_place_is_lost(const struct sense *sense)
+{
+    /* A reset hides a change of cartridge. */
+    return sense_means_removal(sense) || sense->key == SENSE_UNIT_ATTENTION;
 }
