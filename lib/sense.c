@@ -131,6 +131,11 @@ bool sense_means_removal(const struct sense *sense)
            sense->code == SENSE_CODE_MEDIUM_CHANGED;
 }
 
+bool sense_may_mean_swap(const struct sense *sense)
+{
+    return sense_means_removal(sense) || sense->key == SENSE_UNIT_ATTENTION;
+}
+
 struct phrase sense_describe(const struct sense *sense)
 {
     const char *comma = sense->meaning[0] != '\0' ? ", " : "";

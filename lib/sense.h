@@ -46,6 +46,8 @@ void sense_take_key_name(struct sense *sense, const char *name);
 void sense_take_meaning(struct sense *sense, const char *meaning);
 /* Whether the medium is gone, or was changed. */
 bool sense_means_removal(const struct sense *sense);
+/* Also any unit attention, since a reset hides a change of cartridge. */
+bool sense_may_mean_swap(const struct sense *sense);
 /* "medium error, write error (sense 3/0c/00)" */
 struct phrase sense_describe(const struct sense *sense);
 

@@ -103,6 +103,29 @@ SCENARIOS = r"""
     attempt overwritten brief --destroy TAPE1 --destroy-existing-data
     meddle corrupt spoil
     meddle unreadable truncate -s 2000000 "$image"
+
+    # The worker stands still in mid-file, as in a pause for heat, while another cartridge goes in.
+    for name in backup scratch; do
+        tgtimg --op new --device-type tape --type data --thin-provisioning --barcode "$name" \
+            --size 64 --file "/run/$name.tape" >/dev/null
+    done
+    load() { tape_set TAPE1 online=0 && tape_set TAPE1 "path=/run/$1.tape"; }
+    load backup
+    seq 5000 | dd of="$tape" bs=10240 status=none
+    mt -f "$tape" rewind
+    load scratch
+    image=/run/backup.tape
+    writes=$(counter write_cnt)
+    watched swapped full --destroy TAPE1 &
+    while ! has_grown write_cnt $((writes + 8)) && kill -0 $!; do sleep 0.02; done
+    worker=$(sed -n 's/.*"step_start".*"pid":\([0-9]*\).*/\1/p' swapped/journal.jsonl)
+    kill -STOP "$worker"
+    wait_until grep -q '^State:.T' "/proc/$worker/status"
+    load backup
+    # A drive announces a change with a unit attention. tgt gives one only for a new unit.
+    tgtadm --lld iscsi --mode logicalunit --op new --tid 1 --lun 2 --bstype null -b /dev/null
+    kill -CONT "$worker"
+    wait $! || true
 """
 
 
@@ -162,6 +185,11 @@ def test_a_cartridge_that_may_not_be_written_is_unchanged(boot, name, status, wo
     assert words in boot[name].output
     before, after = boot[f"{name}.image"].stdout.splitlines()
     assert before == after
+
+
+def test_a_cartridge_that_is_put_in_in_mid_file_gets_no_filemark(boot):
+    before, after = boot["swapped.image"].stdout.splitlines()
+    assert boot["swapped"].status != 0 and before == after, boot["swapped"].output
 
 
 def test_a_refused_cartridge_is_left_where_it_was(boot):

@@ -69,11 +69,11 @@ TEST(a_transfer_is_judged_by_its_sense_as_well_as_its_count)
 
 TEST(only_a_removal_or_a_reset_loses_the_place_on_the_tape)
 {
-    assert_true(sa_place_is_lost(&(struct sense){.key = SENSE_NOT_READY, .code = 0x3a00}));
-    assert_true(sa_place_is_lost(&(struct sense){.key = SENSE_UNIT_ATTENTION, .code = 0x2800}));
-    assert_true(sa_place_is_lost(&(struct sense){.key = SENSE_UNIT_ATTENTION, .code = 0x2900}));
-    assert_false(sa_place_is_lost(&(struct sense){.key = SENSE_MEDIUM_ERROR, .code = 0x0c00}));
-    assert_false(sa_place_is_lost(&(struct sense){0}));
+    assert_true(sense_may_mean_swap(&(struct sense){.key = SENSE_NOT_READY, .code = 0x3a00}));
+    assert_true(sense_may_mean_swap(&(struct sense){.key = SENSE_UNIT_ATTENTION, .code = 0x2800}));
+    assert_true(sense_may_mean_swap(&(struct sense){.key = SENSE_UNIT_ATTENTION, .code = 0x2900}));
+    assert_false(sense_may_mean_swap(&(struct sense){.key = SENSE_MEDIUM_ERROR, .code = 0x0c00}));
+    assert_false(sense_may_mean_swap(&(struct sense){0}));
 }
 
 TEST(a_read_that_the_drive_only_remarks_on_is_whole)

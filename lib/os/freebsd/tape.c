@@ -54,7 +54,7 @@ static void explain(const struct tape *tape, int code, const char *action, struc
  */
 static void forget_writing_if_lost(const struct tape *tape)
 {
-    if (sa_place_is_lost(&tape->sense)) {
+    if (sense_may_mean_swap(&tape->sense)) {
         (void)ioctl(tape->fd, MTIOCEXTLOCATE, &(struct mtlocate){.logical_id = 0});
     }
 }

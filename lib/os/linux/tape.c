@@ -8,6 +8,18 @@
 #include "lib/os/drives.h"
 #include "lib/os/linux/tape_private.h"
 
+/*
+ * On a cartridge that was just put in, st's closing filemark would erase everything. It forgets
+ * that filemark at any request that is not about writing, and the door is not locked anyway.
+ */
+static void forget_filemark(struct tape *tape)
+{
+    if (tape->owes_filemark) {
+        (void)ioctl(tape->fd, MTIOCTOP, &(struct mtop){.mt_op = MTUNLOCK, .mt_count = 1});
+        tape->owes_filemark = false;
+    }
+}
+
 /* st keeps a failed command's sense data to itself and the log, and most drives forget theirs. */
 static enum tape_result failure(struct tape *tape, int code, const char *action,
                                 struct error *error)
@@ -15,6 +27,10 @@ static enum tape_result failure(struct tape *tape, int code, const char *action,
     struct sense logged = tape_host_logged_sense(tape);
     struct sense asked = code == EIO ? tape_scsi_ask_sense(tape) : (struct sense){0};
     tape->sense = logged.key != SENSE_NONE ? logged : asked;
+    if (code == ENOMEDIUM || sense_may_mean_swap(&asked) || sense_may_mean_swap(&logged) ||
+        (code == EIO && tape->sense.key == SENSE_NONE)) {
+        forget_filemark(tape);
+    }
     if (code == ENOMEDIUM || sense_means_removal(&asked) || sense_means_removal(&logged)) {
         error_format(error, 0, "cannot %s: the cartridge was taken out", action);
         return TAPE_SYSTEM_ERROR;
@@ -55,7 +71,11 @@ static enum tape_result operate(struct tape *tape, short operation, uint32_t cou
 {
     (void)tape_host_logged_sense(tape); /* older lines must not explain a later failure */
     struct mtop request = {.mt_op = operation, .mt_count = (int)count};
-    return ioctl(tape->fd, MTIOCTOP, &request) == 0 ? TAPE_OK : failure(tape, errno, action, error);
+    if (ioctl(tape->fd, MTIOCTOP, &request) != 0) {
+        return failure(tape, errno, action, error);
+    }
+    tape->owes_filemark &= operation == MTSETBLK;
+    return TAPE_OK;
 }
 
 struct tape *os_tape_open(const char *path, enum tape_access access, struct error *error)
@@ -123,6 +143,7 @@ bool os_tape_set_fixed_block(struct tape *tape, uint32_t bytes, struct error *er
 enum tape_result os_tape_write(struct tape *tape, const void *block, size_t size,
                                struct error *error)
 {
+    tape->owes_filemark = true;
     ssize_t written = TEMP_FAILURE_RETRY(write(tape->fd, block, size));
     if (written < 0) {
         return errno == ENOSPC ? TAPE_FULL : transfer_failure(tape, errno, "write", error);

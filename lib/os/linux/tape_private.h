@@ -13,6 +13,7 @@ struct tape {
     char *path;
     struct kernel_log *log; /* NULL if it cannot be read */
     struct sense sense;     /* of the last failure */
+    bool owes_filemark;     /* st will add one at the next rewind or close */
 };
 
 /* Sets what the kernel tells of its limits. */

@@ -106,9 +106,3 @@ bool sa_fell_short(const struct sense *sense)
     return sense->key == SENSE_BLANK_CHECK || (sense->key > SENSE_RECOVERED_ERROR &&
                                                sense->code > 0 && sense->code <= LAST_PLACE_CODE);
 }
-
-bool sa_place_is_lost(const struct sense *sense)
-{
-    /* A reset hides a change of cartridge. */
-    return sense_means_removal(sense) || sense->key == SENSE_UNIT_ATTENTION;
-}

@@ -27,7 +27,5 @@ enum tape_result sa_judge_transfer(struct sa_transfer transfer);
 enum tape_result sa_judge_failure(int code, const struct sense *sense);
 /* Whether a move or a filemark failed, though the driver calls it a success. */
 bool sa_fell_short(const struct sense *sense);
-/* Whether the drive may now hold another cartridge, or stand at the start of this one. */
-bool sa_place_is_lost(const struct sense *sense);
 
 #endif
