@@ -46,7 +46,8 @@ void note_blind_spots(struct step *step, const struct machine_check_facts *facts
         step_not_tested(step, "ECC errors", "the firmware says that the RAM runs without ECC");
     }
     if (facts->memory_controllers == 0) {
-        step_not_tested(step, "ECC errors by DIMM", "no EDAC driver is loaded%s",
+        step_not_tested(step, "ECC errors by DIMM",
+                        "no EDAC driver reports on the memory controllers%s",
                         dimms_ecc(tables) == ECC_UNKNOWN ? "; the RAM may have no ECC" : "");
     }
     struct log_banners banners = classifier_banners(source->classifier);
@@ -66,7 +67,7 @@ void note_losses(struct step *step, const struct log_source *source)
     if (source->messages.lost > 0) {
         step_not_tested(step, "part of the kernel log",
                         "messages came faster than they could be read, and were overwritten; boot "
-                        "with a larger log_buf_len");
+                        "with a larger log_buf_len, or kern.msgbufsize on FreeBSD");
     }
     if (source->trace.lost > 0) {
         step_not_tested(step, "part of the kernel's trace",

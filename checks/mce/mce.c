@@ -16,7 +16,7 @@ static const struct option_spec options[] = {
                  .help = "Most messages about throttling or heat that pass, with a warning"),
     OPTION_BOOL(struct mce_config, fast_polling, "yes",
                 .help = "Have the kernel poll for corrected errors every second during the run, so "
-                        "that the last ones are seen; the setting is put back afterwards"),
+                        "that the last ones are seen; any setting is put back afterwards"),
     OPTION_BOOL(struct mce_config, tracing, "yes",
                 .help = "Follow the kernel's tracepoints for hardware errors, in a trace instance "
                         "that is removed afterwards"),

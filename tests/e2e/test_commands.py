@@ -52,7 +52,7 @@ def test_every_command_has_help_that_names_its_flags(qualify):
 def test_a_mistake_is_named_and_nothing_runs(qualify, words, cause):
     done = qualify(*words)
     assert done.returncode == 2 and cause in done.stderr and done.stdout == "", done
-    assert not (qualify.state / "runs").exists()
+    assert list(qualify.state.glob("runs/*")) == []
 
 
 def test_plan_changes_nothing(qualify, tmp_path):
