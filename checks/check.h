@@ -39,7 +39,7 @@ struct check {
     enum target_kind target;
     bool load;  /* repeats its work until a stage's duration is over */
     bool watch; /* may stand under `watch:`; in a timed stage it watches that stage */
-    bool guard; /* a watch that keeps the load from doing harm: the run stops if it dies */
+    bool guard; /* it keeps the load from doing harm: the run stops if it is lost */
     struct option_table options;
     const struct finding_table *findings;
 

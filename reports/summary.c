@@ -198,7 +198,8 @@ void summary_apply(struct summary *summary, json_t *record)
     } else if (text_equal(type, "run_end")) {
         keep(&summary->end, record);
     }
-    summary->accounted_for |= text_equal(type, "run_end") || text_equal(type, "stop") ||
+    summary->accounted_for |= text_equal(type, "run_end") ||
+                              (text_equal(type, "stop") && !get_bool(record, "own")) ||
                               text_equal(type, "supervisor_lost");
 }
 

@@ -6,6 +6,7 @@
 
 #include "checks/filesystem/cache.h"
 #include "checks/filesystem/codes.h"
+#include "checks/filesystem/mount.h"
 #include "checks/filesystem/rounds.h"
 
 #define IN_FLIGHT_LIMIT (32 * MIB)
@@ -100,6 +101,9 @@ static enum outcome probe(struct step *step, struct error *error)
     }
     if (stat(path, &found) == 0 && !S_ISDIR(found.st_mode)) {
         return step_ends(OUTCOME_ABSENT, error, "%s is not a folder", path);
+    }
+    if (!mount_is_as_planned(step, &facts, error)) {
+        return OUTCOME_INCOMPLETE;
     }
     if (facts.read_only) {
         return step_ends(OUTCOME_ABSENT, error, "%s is on a read-only file system", path);

@@ -2,6 +2,7 @@
 #include "qualify/run/cut_off.h"
 #include "qualify/run/detach.h"
 #include "qualify/run/run.h"
+#include "qualify/run/spill.h"
 #include "qualify/state.h"
 
 /* A machine that crashes this often has made its point, and may never get to write a report. */
@@ -71,9 +72,9 @@ static int go_on(struct run *run, const struct journal_reader *reader,
         return EXIT_NOTHING_RAN;
     }
     if (stays_stopped) {
-        run_stop(run, "the run had been stopped before this boot");
+        run_stop(run, STOP_OUR_OWN, "the run had been stopped before this boot");
     } else if (gives_up) {
-        run_stop(run, "the run was already resumed after %u boots", MOST_BOOTS);
+        run_stop(run, STOP_OUR_OWN, "the run was already resumed after %u boots", MOST_BOOTS);
     }
     return run_conduct(run, parent);
 }
@@ -85,7 +86,8 @@ static int resume_one(const char *name, const struct arguments *arguments, struc
     run.json = arguments_has(arguments, "json");
     run.folder = state_find_run(name, error);
     run.lock = run.folder != NULL ? folder_lock(run.folder, error) : -1;
-    int status = run.lock >= 0 && summary_load(run.folder, &run.summary, &reader, error)
+    int status = run.lock >= 0 && spill_recover(run.folder, error) &&
+                         summary_load(run.folder, &run.summary, &reader, error)
                      ? go_on(&run, &reader, arguments, error)
                      : EXIT_NOTHING_RAN;
     run_free(&run);

@@ -4,6 +4,7 @@
 #include "lib/layout.h"
 #include "qualify/command.h"
 #include "qualify/key.h"
+#include "qualify/run/spill.h"
 #include "qualify/state.h"
 #include "reports/folder.h"
 
@@ -44,7 +45,7 @@ static int sign(const struct arguments *arguments, struct error *error)
     int lock = folder != NULL && key_load(arguments_value(arguments, "key"), &key, error)
                    ? folder_lock(folder, error)
                    : -1;
-    json_t *report = lock >= 0 ? report_load(folder, error) : NULL;
+    json_t *report = lock >= 0 && spill_recover(folder, error) ? report_load(folder, error) : NULL;
     bool ok = report != NULL &&
               (!reports_are_due(folder, report) || folder_write_reports(folder, report, error)) &&
               folder_sign(folder, report, &key, error);

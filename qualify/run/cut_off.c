@@ -14,11 +14,16 @@
 #include "qualify/signals.h"
 #include "qualify/state.h"
 
-/* A run that was already dead when the latest began has been given up. */
-static bool lived_beside(const struct summary *summary, const json_t *latest_start)
+/* A run that was dead when the latest began, and has stayed so, has been given up. */
+static bool lived_beside(const char *folder, const struct summary *summary,
+                         const json_t *latest_start)
 {
-    return text_equal(get_text(summary->supervisor, "boot"), get_text(latest_start, "boot")) ||
-           strcmp(summary->last_time.text, get_text(latest_start, "time")) >= 0;
+    const json_t *beside = json_object_get(latest_start, "beside");
+    bool lived = strcmp(get_text(summary->supervisor, "time"), get_text(latest_start, "time")) > 0;
+    for (size_t i = 0; i < json_array_size(beside); i++) {
+        lived |= text_equal(text_of(json_array_get(beside, i)), folder);
+    }
+    return lived;
 }
 
 static bool went_down_with_the_machine(const char *folder, const json_t *latest_start)
@@ -26,7 +31,7 @@ static bool went_down_with_the_machine(const char *folder, const json_t *latest_
     struct summary summary = {0};
     bool did = !folder_is_signed(folder) &&
                summary_load(folder, &summary, NULL, &(struct error){0}) && !summary.accounted_for &&
-               run_has_rebooted(&summary) && lived_beside(&summary, latest_start);
+               run_has_rebooted(&summary) && lived_beside(folder, &summary, latest_start);
     summary_free(&summary);
     return did;
 }
@@ -41,7 +46,7 @@ struct name_list cut_off_runs(void)
         (void)summary_load(latest, &newest, NULL, &(struct error){0});
     }
     (void)state_list_runs(&all, &(struct error){0});
-    for (size_t i = 0; i < all.count; i++) {
+    for (size_t i = 0; newest.start != NULL && i < all.count; i++) {
         /* A folder that was emptied and used again is listed twice. */
         if (!name_list_has(&chosen, all.names[i]) &&
             went_down_with_the_machine(all.names[i], newest.start)) {

@@ -4,7 +4,7 @@
 
 #include "lib/files.h"
 
-/* The folders of the latest run, if there is one, and of others that a crash left unsigned. */
+/* The folders of the latest run, if there is one, and of those that a crash cut off beside it. */
 struct name_list cut_off_runs(void);
 
 /*

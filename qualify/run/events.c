@@ -70,7 +70,7 @@ static void take_evidence(struct run *run, const struct job *job, json_t *event)
     if (folder_add_evidence(run->folder, job, event, &error)) {
         run_record_event(run, job, event);
     } else {
-        run_stop(run, "evidence cannot be stored: %s", error.message);
+        run_stop(run, STOP_OUR_OWN, "evidence cannot be stored: %s", error.message);
     }
 }
 

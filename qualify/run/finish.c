@@ -3,21 +3,24 @@
 
 #include "lib/layout.h"
 #include "qualify/run/run.h"
+#include "qualify/run/spill.h"
 #include "reports/render.h"
 
 /* With the reserve given back, a full disk has room for what could not be written. */
-static bool catch_up(struct run *run, struct error *error)
+static bool catch_up(struct run *run)
 {
-    struct summary written;
-    struct journal_reader reader;
+    struct error error;
     journal_close(&run->journal);
-    bool ok = summary_load(run->folder, &written, &reader, error) &&
-              journal_reopen(&run->journal, run->folder, &reader, error);
-    summary_free(&written);
-    for (size_t i = 0; ok && i < json_array_size(run->unwritten); i++) {
-        ok = journal_append(&run->journal, json_array_get(run->unwritten, i));
+    if (spill_catch_up(run->folder, run->unwritten, &error)) {
+        json_array_clear(run->unwritten);
+        return true;
     }
-    return ok && journal_sync(&run->journal);
+    if (!spill_save(run->folder, get_text(run->summary.start, "run"), run->unwritten, &error)) {
+        console_line(run->console, VERDICT_INCOMPLETE,
+                     "The last records are stored nowhere (%s), so keep this output.",
+                     error.message);
+    }
+    return false;
 }
 
 /* From the file, like every later report; from memory only when the file has failed us. */
@@ -35,7 +38,7 @@ static json_t *final_report(struct run *run)
         close(run->reserve);
         run->reserve = -1;
     }
-    json_t *report = whole || catch_up(run, &error) ? report_load(run->folder, &error) : NULL;
+    json_t *report = whole || catch_up(run) ? report_load(run->folder, &error) : NULL;
     if (report != NULL) {
         return report;
     }
@@ -64,7 +67,11 @@ int run_finish(struct run *run)
     struct error error;
     bool was_signed = folder_is_signed(run->folder);
     bool stored = was_signed || folder_write_reports(run->folder, report, &error);
-    bool is_signed = was_signed || (stored && folder_sign(run->folder, report, &run->key, &error));
+    /* A seal would keep the journal from ever being completed. */
+    bool may_sign = stored && (json_array_size(run->unwritten) == 0 ||
+                               error_set(&error, "%s", run->journal.failure.message));
+    bool is_signed =
+        was_signed || (may_sign && folder_sign(run->folder, report, &run->key, &error));
     print_report(run, report, stored);
     enum verdict verdict = report_verdict(report);
     json_decref(report);

@@ -38,6 +38,25 @@ void job_end_unrun(struct run *run, struct live_job *live, enum verdict verdict,
     record_end(run, live->job, end_new(run, live->job, verdict, reason));
 }
 
+bool job_is_guard(const struct job *job)
+{
+    const struct check *check = check_find(get_text(job->plan, "check"), &(struct error){0});
+    return check != NULL && check->guard &&
+           (job_is_watch(job) || get_real(job->plan, "duration") > 0);
+}
+
+/*
+ * A resume takes an interrupted job up again, so nothing may go on meanwhile: neither a load
+ * without its watch, nor a later step that overwrites its data or judges its effect.
+ */
+static void stop_for_interrupted(struct run *run, const struct job *job, enum stop_origin origin)
+{
+    run_stop(run, origin, "the %s %s %s", get_text(job->plan, "check"),
+             job_is_watch(job) ? "watch" : "step",
+             origin == STOP_FROM_OUTSIDE ? "got SIGTERM"
+                                         : "was lost, and the load needs its guard");
+}
+
 void job_start(struct run *run, struct live_job *live)
 {
     const struct job *job = live->job;
@@ -52,7 +71,12 @@ void job_start(struct run *run, struct live_job *live)
     *live =
         (struct live_job){.job = live->job, .worker = pool_start(&run->pool, task, live, &error)};
     if (live->worker == NULL) {
-        job_end_unrun(run, live, VERDICT_INCOMPLETE, error.message);
+        json_t *end = end_new(run, job, VERDICT_INCOMPLETE, error.message);
+        put_bool(end, "interrupted", job_is_guard(job));
+        record_end(run, job, end);
+        if (job_is_guard(job)) {
+            stop_for_interrupted(run, job, STOP_OUR_OWN);
+        }
         return;
     }
     json_t *record = run_record_new(run, "step_start", job);
@@ -91,11 +115,10 @@ static void end_cleaning(struct run *run, const struct job *job, const struct wo
     }
 }
 
-static bool is_lost_guard(const struct job *job, const struct worker *worker)
+static bool stopped_in_order(const struct worker *worker)
 {
-    const struct check *check = check_find(get_text(job->plan, "check"), &(struct error){0});
-    return job_is_watch(job) && check != NULL && check->guard &&
-           (!worker->answered || worker->hung);
+    return get_bool(worker->result, "stopped") && !worker->hung &&
+           worker->pressure != PRESSURE_ABANDONED;
 }
 
 static json_t *judge_end(const struct run *run, const struct live_job *live,
@@ -105,8 +128,7 @@ static json_t *judge_end(const struct run *run, const struct live_job *live,
     enum outcome outcome = worker_outcome(worker);
     const char *reason = get_text(worker->result, "reason");
     bool asked = live->stop_reason[0] != '\0';
-    bool stopped = get_bool(worker->result, "stopped") && !worker->hung &&
-                   worker->pressure != PRESSURE_ABANDONED;
+    bool stopped = stopped_in_order(worker);
     json_t *record = NULL;
     if (stopped && !(asked && job_is_watch(job))) {
         record = end_new(run, job, VERDICT_INCOMPLETE, "");
@@ -129,8 +151,11 @@ static json_t *judge_end(const struct run *run, const struct live_job *live,
     bool interrupted = job_is_watch(job)
                            ? (by_run && outcome == OUTCOME_DONE) || (stopped && !asked)
                            : (stopped && (by_run || !asked)) || (by_run && !worker->answered);
-    put_bool(record, "interrupted",
-             interrupted || (is_lost_guard(job, worker) && (by_run || !asked)));
+    /* A machine that never had sensors loses nothing. */
+    bool lost_guard = job_is_guard(job) && (by_run || !asked) &&
+                      verdict_from_name(get_text(record, "verdict")) == VERDICT_INCOMPLETE &&
+                      (outcome != OUTCOME_ABSENT || job->attempts > 1);
+    put_bool(record, "interrupted", interrupted || lost_guard);
     return record;
 }
 
@@ -156,11 +181,9 @@ void run_take_end(void *context, struct worker *worker)
         put_bool(record, "abandoned", true);
     }
     record_end(run, live->job, record);
-    /* A resume takes this watch up again, and must not pass a load that ran without it. */
-    if (job_is_watch(live->job) && get_bool(live->job->end, "interrupted")) {
-        run_stop(run, "the %s watch %s", get_text(live->job->plan, "check"),
-                 is_lost_guard(live->job, worker) ? "was lost, and the load needs its guard"
-                                                  : "got SIGTERM");
+    if (get_bool(live->job->end, "interrupted")) {
+        bool by_signal = stopped_in_order(worker) && live->stop_reason[0] == '\0';
+        stop_for_interrupted(run, live->job, by_signal ? STOP_FROM_OUTSIDE : STOP_OUR_OWN);
     }
     run_lift_pauses_of(run, live);
 }

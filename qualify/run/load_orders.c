@@ -71,7 +71,7 @@ static void stop_load(struct run *run, const json_t *order)
 {
     const char *part = get_text(order, "part");
     if (part[0] == '\0') {
-        run_stop(run, "%s", get_text(order, "why"));
+        run_stop(run, STOP_OUR_OWN, "%s", get_text(order, "why"));
         return;
     }
     announce(run, order, "Stopping");

@@ -15,9 +15,8 @@ json_t *run_record_new(const struct run *run, const char *type, const struct job
 void run_record(struct run *run, json_t *record)
 {
     const char *type = get_text(record, "type");
-    if (!journal_append(&run->journal, record)) {
-        append(run->unwritten, json_incref(record));
-    }
+    (void)journal_append(&run->journal, record); /* the next sync tells */
+    append(run->unwritten, json_incref(record));
     summary_apply(&run->summary, record);
     if (text_equal(type, "finding")) {
         append(run->unprinted, json_incref(record));
@@ -52,6 +51,9 @@ json_t *run_announce(struct run *run, const char *type, const char *format, ...)
 bool run_sync(struct run *run)
 {
     bool synced = journal_sync(&run->journal);
+    if (synced) {
+        json_array_clear(run->unwritten);
+    }
     run->sync_is_due = false;
     run->synced_at = clock_seconds();
     for (size_t i = 0; i < json_array_size(run->unprinted); i++) {

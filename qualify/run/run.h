@@ -38,7 +38,7 @@ struct run {
 
     struct journal journal;
     struct summary summary;
-    json_t *unwritten; /* records that the journal could not take */
+    json_t *unwritten; /* the records since the last sync that succeeded */
     json_t *unprinted; /* findings that wait for the next sync */
     bool sync_is_due;
     double synced_at, shown_at;
@@ -79,7 +79,13 @@ void run_free(struct run *run);
 int run_conduct(struct run *run, int parent);
 /* Runs what is left. */
 void run_supervise(struct run *run);
-void run_stop(struct run *run, const char *format, ...) PRINTF_LIKE(2, 3);
+/* A machine that goes down while we stop of our own accord has still crashed. */
+enum stop_origin {
+    STOP_OUR_OWN,
+    STOP_FROM_OUTSIDE,
+};
+
+void run_stop(struct run *run, enum stop_origin origin, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Writes, signs and prints the report, and gives the exit status. */
 int run_finish(struct run *run);
 
@@ -98,6 +104,8 @@ bool run_sync(struct run *run);
 
 /* ---- jobs.c, events.c, load_orders.c ---- */
 
+/* Whether it keeps a load from doing harm, as a watch or beside it in a timed stage. */
+bool job_is_guard(const struct job *job);
 void job_start(struct run *run, struct live_job *live);
 void job_start_cleaning(struct run *run, struct live_job *live);
 void job_stop(struct run *run, struct live_job *live, const char *reason);

@@ -96,6 +96,19 @@ static bool create_folder(struct run *run, const struct request *request, struct
     return ok;
 }
 
+static json_t *runs_beside(const char *folder)
+{
+    json_t *others = json_array();
+    struct name_list running = state_running_runs();
+    for (size_t i = 0; i < running.count; i++) {
+        if (!text_equal(running.names[i], folder)) {
+            append(others, json_text(running.names[i]));
+        }
+    }
+    name_list_free(&running);
+    return others;
+}
+
 bool run_create(struct run *run, const struct request *request, json_t *plan, struct error *error)
 {
     if (!create_folder(run, request, error)) {
@@ -106,6 +119,7 @@ bool run_create(struct run *run, const struct request *request, json_t *plan, st
     put_count(record, "format", JOURNAL_FORMAT);
     put_format(record, "run", "%016" PRIx64, request->run);
     put_text(record, "message", "The run started");
+    put(record, "beside", runs_beside(run->folder));
     put(record, "notes", json_incref(request->notes));
     put(record, "plan", json_incref(plan));
     run_record(run, record);

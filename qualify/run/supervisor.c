@@ -12,9 +12,11 @@
 #define CROWD 8U
 #define CROWD_NAP_SECONDS 0.05
 
-void run_stop(struct run *run, const char *format, ...)
+void run_stop(struct run *run, enum stop_origin origin, const char *format, ...)
 {
-    if (run->stop_reason[0] != '\0') {
+    bool is_first = run->stop_reason[0] == '\0';
+    /* An order from outside is recorded in any case, since it excuses a reboot. */
+    if (!is_first && (origin == STOP_OUR_OWN || run->summary.accounted_for)) {
         return;
     }
     struct buffer reason = {0};
@@ -22,10 +24,14 @@ void run_stop(struct run *run, const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&reason, format, arguments);
     va_end(arguments);
-    TEXT_COPY(run->stop_reason, buffer_text(&reason));
-    run_record(run, run_announce(run, "stop", "Stopping: %s", buffer_text(&reason)));
+    json_t *record = run_announce(run, "stop", "Stopping: %s", buffer_text(&reason));
+    put_bool(record, "own", origin == STOP_OUR_OWN);
+    run_record(run, record);
+    if (is_first) {
+        TEXT_COPY(run->stop_reason, buffer_text(&reason));
+    }
     buffer_free(&reason);
-    for (size_t i = 0; run->live != NULL && i < run->summary.job_count; i++) {
+    for (size_t i = 0; is_first && run->live != NULL && i < run->summary.job_count; i++) {
         if (!job_is_watch(run->live[i].job)) {
             job_stop(run, &run->live[i], run->stop_reason);
         }
@@ -40,13 +46,24 @@ static bool is_stopping(const struct run *run)
 static void heed_signals(struct run *run)
 {
     if (signals_stops() > 0) {
-        run_stop(run, "the operator stopped the run with %s", signals_stop_name());
+        run_stop(run, STOP_FROM_OUTSIDE, "the operator stopped the run with %s",
+                 signals_stop_name());
     }
     if (signals_stops() > 1) {
         pool_hurry(&run->pool);
     }
     if (run->journal.failed) {
-        run_stop(run, "%s, in %s", run->journal.failure.message, run->folder);
+        run_stop(run, STOP_OUR_OWN, "%s, in %s", run->journal.failure.message, run->folder);
+    }
+}
+
+/* We never pause one, and the load would go on without its limits. */
+static void wake_guards(const struct run *run)
+{
+    for (struct live_job *live = run->live; live < run->live + run->summary.job_count; live++) {
+        if (live->worker != NULL && live->worker->frozen && job_is_guard(live->job)) {
+            worker_freeze(live->worker, false);
+        }
     }
 }
 
@@ -70,6 +87,7 @@ static void turn(struct run *run)
         clock_sleep(CROWD_NAP_SECONDS);
     }
     pool_turn(&run->pool, FRAME_SECONDS);
+    wake_guards(run);
     heed_signals(run);
 }
 
@@ -170,17 +188,6 @@ static void run_stage(struct run *run, size_t stage)
     }
 }
 
-/* A finished stage is entered again if one of its workers was interrupted from outside. */
-static size_t first_stage(const struct run *run, size_t count)
-{
-    for (size_t stage = 1; stage <= MIN_OF(run->summary.stages_done, count); stage++) {
-        if (stage_was_interrupted(run, stage)) {
-            return stage;
-        }
-    }
-    return run->summary.stages_done + 1;
-}
-
 void run_supervise(struct run *run)
 {
     run->live = must_alloc(run->summary.job_count + 1, sizeof *run->live);
@@ -198,7 +205,7 @@ void run_supervise(struct run *run)
         turn(run);
     }
     size_t count = json_array_size(json_object_get(run->summary.plan, "stages"));
-    for (size_t stage = first_stage(run, count); stage <= count; stage++) {
+    for (size_t stage = run->summary.stages_done + 1; stage <= count; stage++) {
         /* A stage that lacks only its review gets it, or a stop could turn into a PASS. */
         if (is_stopping(run) && stage_was_interrupted(run, stage)) {
             break;
