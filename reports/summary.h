@@ -35,8 +35,7 @@ struct summary {
     json_t *plan;       /* borrowed from `start` */
     json_t *supervisor; /* the latest run_start or resume record */
     json_t *end;        /* the run_end record, unless the run was resumed after it */
-    bool
-        accounted_for; /* the latest supervisor ended, was told to stop, or is known to have died */
+    bool accounted_for; /* its supervisor ended, was told to stop, or is known to have died */
     struct phrase last_time;
     double elapsed;
 

@@ -1,5 +1,4 @@
-/* A folder's path stays when its volume is unmounted, as one that is not in fstab is by a reboot.
- */
+/* A folder's path stays when a reboot leaves its volume unmounted. */
 #ifndef CHECKS_FILESYSTEM_MOUNT_H
 #define CHECKS_FILESYSTEM_MOUNT_H
 

@@ -9,7 +9,7 @@ class SystemRoot:
         self.folder = folder
         self.env = {"QUALIFY_SIMULATE_ROOT": str(folder),
                     "PATH": f"{folder / 'bin'}:{os.environ['PATH']}"}
-        (folder / "sys/block").mkdir(parents=True)
+        (folder / "sys/block").mkdir(parents=True, exist_ok=True)
 
     def write(self, folder, **files):
         path = self.folder / folder
