@@ -57,6 +57,9 @@ static int go_on(struct run *run, const struct journal_reader *reader,
     if ((has_work || !is_signed) && !key_load(key, &run->key, error)) {
         return EXIT_NOTHING_RAN;
     }
+    if (!has_work && is_signed && !run_is_as_signed(run, error)) {
+        return EXIT_NOTHING_RAN;
+    }
     bool detach = has_work && arguments_has(arguments, "detach");
     int parent = detach ? detach_fork(error) : -1;
     if (detach && parent < 0) {

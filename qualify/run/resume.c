@@ -90,8 +90,8 @@ static bool reboot_is_on_record(const struct summary *summary)
     return false;
 }
 
-/* The new signature would vouch for any change. Another key may have made the old one. */
-static bool is_as_signed(const struct run *run, struct error *error)
+/* Another key than ours may have made the signature. */
+bool run_is_as_signed(const struct run *run, struct error *error)
 {
     json_t *audit = folder_verify(run->folder, &run->key.public_key, error);
     bool ok = audit != NULL &&
@@ -120,7 +120,8 @@ bool run_resume(struct run *run, const struct journal_reader *reader, const char
                          "anywhere",
                          get_text(summary->start, "host"));
     }
-    if ((folder_is_signed(run->folder) && !is_as_signed(run, error)) ||
+    /* The new signature would vouch for any change. */
+    if ((folder_is_signed(run->folder) && !run_is_as_signed(run, error)) ||
         !claims_take(&run->claims, summary->plan, error)) {
         return false;
     }

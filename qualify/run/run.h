@@ -63,6 +63,7 @@ bool run_create(struct run *run, const struct request *request, json_t *plan, st
 /* `run` holds the lock, and the summary that `reader` made. */
 bool run_resume(struct run *run, const struct journal_reader *reader, const char *key_path,
                 struct error *error);
+bool run_is_as_signed(const struct run *run, struct error *error);
 /* Whether this is a later boot than that of the latest supervisor. */
 bool run_has_rebooted(const struct summary *summary);
 /* A run_start or resume record, which says who supervises. */

@@ -131,6 +131,13 @@ def test_an_altered_run_is_not_signed_anew(qualify):
     assert qualify("verify", started.folder).returncode == 0
 
 
+def test_a_finished_run_that_was_altered_is_not_called_signed(qualify):
+    run = qualify.run(SMALL)
+    (run.folder / "report.txt").write_text("PASS")
+    refused = resume(qualify, run.folder)
+    assert refused.status == 2 and "report.txt was altered" in refused.output, refused
+
+
 def test_waiting_for_a_suspended_supervisor_earns_no_credit(qualify, tmp_path):
     disk = tmp_path / "disk.img"
     disk.write_bytes(bytes(16 << 20))
