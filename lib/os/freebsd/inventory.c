@@ -39,11 +39,16 @@ struct processor_group *os_processor_groups(size_t *count)
     return groups;
 }
 
-/* hw.realmem repeats what SMBIOS says of the modules, so it is no second opinion. */
+/*
+ * hw.realmem repeats what SMBIOS says of the modules, so it is no second opinion. hw.physmem is
+ * counted before the kernel makes its tables: it lacks only what the loader brought.
+ */
 struct visible_memory os_visible_memory(void)
 {
+    uint64_t bytes = (uint64_t)sysctl_number("hw.physmem", 0);
     struct visible_memory memory = {
-        .managed_bytes = (uint64_t)sysctl_number("hw.physmem", 0),
+        .present_bytes = bytes,
+        .managed_bytes = bytes,
         .is_partition = text_equal(sysctl_text("kern.vm_guest").text, "xen"),
     };
     char limit[32];
