@@ -43,7 +43,7 @@ static bool find_use(const char *text, const char *dumps, struct geom_use *use)
 TEST(disks_are_listed_in_order_with_their_identity)
 {
     struct xml *mesh = parse(MESH(
-        CLASS("DISK", PROVIDER("da10", IDLE, "<ident>(null)</ident><rotationrate>0</rotationrate>"))
+        CLASS("DISK", PROVIDER("da10", IDLE, "<ident></ident><rotationrate>0</rotationrate>"))
             CLASS("DISK", PROVIDER("cd0", IDLE, "")) PARTITIONED(IDLE, IDLE)
                 CLASS("DISK", "<wither/>" PROVIDER("da1", "r1w0e0", ""))
                     CLASS("MD", PROVIDER("md0", IDLE, "<type>vnode</type><file>/a/b</file>"))));
@@ -76,6 +76,25 @@ TEST(disks_are_listed_in_order_with_their_identity)
     geom_list_backing_files(mesh, &names, &files);
     assert_int_equal(files.count, 1);
     assert_string_equal(files.names[0], "/a/b");
+    name_list_free(&names);
+    name_list_free(&files);
+    xml_free(mesh);
+}
+
+TEST(escaped_bytes_come_back_as_the_kernel_has_them)
+{
+    struct xml *mesh =
+        parse(MESH(CLASS("DISK", PROVIDER("da0", IDLE, "<ident>A&#xFF;&#x80;B</ident>")) CLASS(
+            "MD", PROVIDER("md0", IDLE, "<type>vnode</type><file>/&#xC3;&#xA9;</file>"))));
+    struct target disk;
+    assert_true(geom_describe(mesh, "da0", &disk, &(struct error){0}));
+    assert_string_equal(disk.serial, "A??B");
+
+    struct name_list names = {0};
+    struct name_list files = {0};
+    geom_list_backing_files(mesh, &names, &files);
+    assert_int_equal(files.count, 1);
+    assert_string_equal(files.names[0], "/\xc3\xa9");
     name_list_free(&names);
     name_list_free(&files);
     xml_free(mesh);
@@ -176,6 +195,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(disks_are_listed_in_order_with_their_identity),
+        cmocka_unit_test(escaped_bytes_come_back_as_the_kernel_has_them),
         cmocka_unit_test(every_kind_of_holder_is_named),
         cmocka_unit_test(an_idle_disk_is_free_unless_it_takes_dumps),
         cmocka_unit_test(what_cannot_be_accounted_for_is_no_proof),

@@ -107,10 +107,7 @@ static void describe_real(const struct xml *config, const char *name, struct tar
 {
     const char *model = xml_text(config, "descr");
     TEXT_COPY(disk->model, model + (text_starts_with(model, "ATA ") ? strlen("ATA ") : 0));
-    /* The kernel prints an absent text as "(null)". */
-    if (!text_equal(xml_text(config, "ident"), "(null)")) {
-        TEXT_COPY(disk->serial, xml_text(config, "ident"));
-    }
+    TEXT_COPY(disk->serial, xml_text(config, "ident"));
     wwn_normalise(xml_text(config, "lunid"), disk->wwn, sizeof disk->wwn);
     TEXT_COPY(disk->transport, transport_by_name(name));
     /* As on Linux, a SCSI or ATA disk spins unless it says otherwise. */

@@ -46,10 +46,17 @@ static void on_end(void *context, const char *name)
     builder->open = builder->open->parent;
 }
 
+/* The kernel escapes bytes, not characters. Expat makes UTF-8 of each, which is undone here. */
 static void on_text(void *context, const char *text, int length)
 {
     const struct builder *builder = context;
-    buffer_add(&builder->open->text, text, (size_t)length);
+    for (int i = 0; i < length; i++) {
+        uint8_t byte = (uint8_t)text[i];
+        if ((byte == 0xc2 || byte == 0xc3) && i + 1 < length) {
+            byte = (uint8_t)(byte << 6 | ((uint8_t)text[++i] & 0x3f));
+        }
+        buffer_add(&builder->open->text, &byte, 1);
+    }
 }
 
 struct xml *xml_parse(const char *text, const char *root, struct error *error)
