@@ -142,6 +142,35 @@ TEST(the_ring_gives_each_line_once_and_shows_its_gaps)
     buffer_free(&reader.line);
 }
 
+static bool continues(const struct msgbuf_reader *reader, const char *copy)
+{
+    return msgbuf_continues(reader, copy, strlen(copy) + 1, TAG);
+}
+
+TEST(a_torn_copy_is_known_before_it_is_used)
+{
+    struct msgbuf_reader reader = {0};
+    assert_true(continues(&reader, "0\na1\nb2\nc3\nd4\n"));
+    follow(&reader, "0\na1\nb2\nc3\nd4\n", 10);
+    assert_false(continues(&reader, "0\na1\nb3\nd4\ne5\n"));
+    assert_false(continues(&reader, ""));
+    assert_true(continues(&reader, "3\nd4\ne5\n"));
+    assert_string_equal(follow(&reader, "3\nd4\ne5\n", 0).text, "14:e5@99 ");
+    buffer_free(&reader.lines);
+    buffer_free(&reader.line);
+}
+
+TEST(a_tag_printed_on_the_console_starts_no_boot)
+{
+    struct msgbuf_reader reader = {0};
+    assert_string_equal(follow(&reader, "old\n<118>Sync" TAG "\na\n", 50).text,
+                        "0:" TAG "@99 1:a@99 ");
+    assert_string_equal(follow(&reader, TAG "\na\nb\n<118>" TAG "\n<118>[7] " TAG "\n", 0).text,
+                        "2:b@99 3:user " TAG "@99 4:user " TAG "@7 ");
+    buffer_free(&reader.lines);
+    buffer_free(&reader.line);
+}
+
 struct seen {
     size_t count;
     struct event last;
@@ -253,6 +282,8 @@ int main(void)
         cmocka_unit_test(a_read_that_the_drive_only_remarks_on_is_whole),
         cmocka_unit_test(an_error_at_the_end_of_the_tape_is_no_success),
         cmocka_unit_test(the_ring_gives_each_line_once_and_shows_its_gaps),
+        cmocka_unit_test(a_torn_copy_is_known_before_it_is_used),
+        cmocka_unit_test(a_tag_printed_on_the_console_starts_no_boot),
         cmocka_unit_test(a_record_and_its_printed_lines_are_one_error),
         cmocka_unit_test(threads_of_a_core_are_siblings_but_sharers_of_a_cache_are_not),
         cmocka_unit_test(places_of_memory_and_devices),

@@ -26,6 +26,7 @@
 #define NOTE "/var/run/qualify-msgbuf"
 /* More than a kernel can log, so that numbers made from the uptime lie above all earlier ones. */
 #define LINES_A_SECOND 1e5
+#define MOST_COPIES 3
 
 struct kernel_log {
     struct msgbuf_reader reader;
@@ -75,10 +76,20 @@ static void save_note(struct kernel_log *log)
     log->noted_first = log->reader.first;
 }
 
+/*
+ * The kernel copies the ring in pieces, oldest first, so a burst of messages can tear a copy near
+ * its start. That would pass for a gap, and every line in it for a new one. So it is taken again.
+ */
 static bool take_a_copy(struct kernel_log *log, uint64_t after_a_gap, struct error *error)
 {
     struct buffer copy = {0};
-    bool ok = sysctl_bytes("kern.msgbuf", &copy, error);
+    bool ok = false;
+    int copies = 0;
+    do {
+        buffer_free(&copy);
+        ok = sysctl_bytes("kern.msgbuf", &copy, error);
+    } while (ok && ++copies < MOST_COPIES &&
+             !msgbuf_continues(&log->reader, buffer_text(&copy), copy.length, log->boot_tag.text));
     msgbuf_update(&log->reader, buffer_text(&copy), copy.length, log->boot_tag.text, after_a_gap);
     buffer_free(&copy);
     return ok;

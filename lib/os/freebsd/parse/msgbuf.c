@@ -33,6 +33,13 @@ static size_t line_length(const char *line)
     return strcspn(line, "\n") + 1;
 }
 
+/* What dmesg prints on the console comes back into the ring, the tag included. */
+static bool is_echo(const char *line, const char *tag_in_line)
+{
+    struct kernel_record record = parse_line(line, 0);
+    return !record.from_kernel && record.text == tag_in_line;
+}
+
 /* The ring outlasts a warm boot. True if this boot's start is still in it. */
 static bool cut_to_this_boot(const char *copy, size_t size, const char *tag, struct buffer *lines)
 {
@@ -50,7 +57,8 @@ static bool cut_to_this_boot(const char *copy, size_t size, const char *tag, str
         /* A kernel that died in mid-line leaves the next one's tag at that line's end. */
         size_t length = line_length(text + at) - 1;
         if (length >= strlen(tag) &&
-            memcmp(text + at + length - strlen(tag), tag, strlen(tag)) == 0) {
+            memcmp(text + at + length - strlen(tag), tag, strlen(tag)) == 0 &&
+            !is_echo(text + at, text + at + length - strlen(tag))) {
             start = at + length - strlen(tag);
             tagged = true;
         }
@@ -59,6 +67,33 @@ static bool cut_to_this_boot(const char *copy, size_t size, const char *tag, str
         buffer_consume(lines, start);
     }
     return tagged;
+}
+
+/* The bytes of `old` before the part with which `fresh` begins; all of them if there is none. */
+static size_t find_overlap(const struct buffer *old, const struct buffer *fresh,
+                           uint64_t *gone_lines)
+{
+    size_t gone_bytes = 0;
+    for (*gone_lines = 0; gone_bytes < old->length; ++*gone_lines) {
+        size_t rest = old->length - gone_bytes;
+        if (rest <= fresh->length && memcmp(old->data + gone_bytes, fresh->data, rest) == 0) {
+            break;
+        }
+        gone_bytes += line_length(old->data + gone_bytes);
+    }
+    return gone_bytes;
+}
+
+bool msgbuf_continues(const struct msgbuf_reader *reader, const char *copy, size_t size,
+                      const char *boot_tag)
+{
+    struct buffer fresh = {0};
+    uint64_t gone_lines = 0;
+    cut_to_this_boot(copy, size, boot_tag, &fresh);
+    bool continues = reader->lines.length == 0 ||
+                     find_overlap(&reader->lines, &fresh, &gone_lines) < reader->lines.length;
+    buffer_free(&fresh);
+    return continues;
 }
 
 void msgbuf_update(struct msgbuf_reader *reader, const char *copy, size_t size,
@@ -70,16 +105,8 @@ void msgbuf_update(struct msgbuf_reader *reader, const char *copy, size_t size,
         buffer_free(&fresh);
         return;
     }
-    const char *old = buffer_text(&reader->lines);
-    size_t gone_bytes = 0;
     uint64_t gone_lines = 0;
-    for (; gone_bytes < reader->lines.length; gone_lines++) {
-        size_t rest = reader->lines.length - gone_bytes;
-        if (rest <= fresh.length && memcmp(old + gone_bytes, fresh.data, rest) == 0) {
-            break;
-        }
-        gone_bytes += line_length(old + gone_bytes);
-    }
+    size_t gone_bytes = find_overlap(&reader->lines, &fresh, &gone_lines);
     reader->first += gone_lines;
     if (gone_bytes >= reader->lines.length && !(tagged && reader->lines.length == 0)) {
         reader->first = MAX_OF(reader->first + 1, after_a_gap);

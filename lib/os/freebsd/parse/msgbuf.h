@@ -15,6 +15,9 @@ struct msgbuf_reader {
     struct buffer line;
 };
 
+/* Whether a new copy overlaps the last one, or is the first. Changes nothing. */
+bool msgbuf_continues(const struct msgbuf_reader *reader, const char *copy, size_t size,
+                      const char *boot_tag);
 /*
  * Finds the last copy's place in a new one. Where they do not overlap and the line with `boot_tag`
  * is gone, the numbers go on after a gap, and from no lower than `after_a_gap`.
