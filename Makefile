@@ -141,7 +141,7 @@ test-cross:
 # The package, the boot image and the playbook, in fresh roots and guests. Slow, and needs root.
 test-release: image
 	@packaging/install-packages build test release
-	+@$(SUBMAKE) all
+	+@$(SUBMAKE) test-programs
 	$(PYTEST) tests/release
 
 $(BUILD)/bench/%: tests/bench/%.c
