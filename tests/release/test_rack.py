@@ -178,6 +178,19 @@ def test_a_limit_neither_skips_the_page_nor_passes_the_rest(site):
     assert site.page() == {"node1": ("pass", ""), "later": ("incomplete", "left out by --limit")}
 
 
+def test_a_reinstalled_host_neither_passes_nor_replaces_its_run(site):
+    del site.hosts["later"]
+    fetched = site.results / "runs/node1/journal.jsonl"
+    before = fetched.read_text()
+    site.rack.hosts[0].shell("rm -r /var/lib/qualify")
+    (site.folder / "keys/node1.pub").unlink()
+    site.start("rack.yml", "third")
+    status, output = site.finish()
+    verdict, why = site.page()["node1"]
+    assert status != 0 and verdict == "incomplete" and "new batch name" in why, output
+    assert fetched.read_text() == before and not (site.rack.hosts[0].state / "batches").exists()
+
+
 def test_the_guide_as_written(site, package):
     """Files beside the guide's inventory give the addresses, the disks and a short profile."""
     site.rack.hosts[2].boot()

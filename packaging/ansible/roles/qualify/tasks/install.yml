@@ -1,6 +1,6 @@
 - become: true
   block:
-    # A second run would spoil the first one's timing, and only the latest is resumed at boot.
+    # A second run would spoil the first one's timing.
     - name: Check that no other run is going
       ansible.builtin.shell: qualify status --json 2>/dev/null || echo '{}'
       register: qualify_latest

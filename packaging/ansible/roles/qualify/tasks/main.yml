@@ -16,6 +16,15 @@
 
     - when: not qualify_journal.stat.exists
       block:
+        # A second run would use the consent again, and replace the only copy of the first.
+        - name: Refuse a host that has lost this batch's run
+          ansible.builtin.assert:
+            that: (qualify_batch_folder ~ '/runs/' ~ inventory_hostname) is not directory
+            fail_msg: >-
+              it no longer has its run of this batch, which is kept in
+              runs/{{ inventory_hostname }}; to test it anew, choose a new batch name
+            quiet: true
+
         - ansible.builtin.import_tasks: consent.yml
         - ansible.builtin.import_tasks: install.yml
         - ansible.builtin.import_tasks: key.yml

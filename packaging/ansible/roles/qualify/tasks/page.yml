@@ -4,7 +4,7 @@
       set -- --as batch
       {% for host in groups.rack %}
       {% set why = hostvars[host].qualify_problem | default('left out by --limit') %}
-      if [ -d runs/{{ host | quote }} ]; then
+      if {{ 'false' if why is match('not started') else 'true' }} && [ -d runs/{{ host | quote }} ]; then
           set -- "$@" runs/{{ host | quote }} --pubkey {{ (qualify_key_folder ~ '/' ~ host ~ '.pub') | quote }}
       else
           set -- "$@" --missing {{ (host ~ '=' ~ why.split() | join(' ')) | quote }}
