@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "lib/os/process.h"
-#include "reports/folder.h"
 #include "reports/journal/line.h"
 
 static const char *setting(const char *name)
@@ -117,19 +116,6 @@ bool state_list_runs(struct name_list *folders, struct error *error)
     name_list_free(&names);
     free(runs);
     return ok;
-}
-
-struct name_list state_running_runs(void)
-{
-    struct name_list all = {0}, running = {0};
-    (void)state_list_runs(&all, &(struct error){0});
-    for (size_t i = 0; i < all.count; i++) {
-        if (folder_is_locked(all.names[i])) {
-            name_list_add(&running, all.names[i]);
-        }
-    }
-    name_list_free(&all);
-    return running;
 }
 
 char *state_find_run(const char *name, struct error *error)

@@ -18,8 +18,6 @@ bool state_awaits_run(void);
 bool state_add_run(const char *name, const char *folder, struct error *error);
 /* The runs' folders, oldest first. */
 bool state_list_runs(struct name_list *folders, struct error *error);
-/* Those of them that a process is using. Release it with name_list_free(). */
-struct name_list state_running_runs(void);
 /* The absolute path of a run, to be freed. `name` is a folder, a listed name, or NULL for the
  * latest. */
 char *state_find_run(const char *name, struct error *error);

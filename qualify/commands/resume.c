@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "qualify/key.h"
 #include "qualify/run/cut_off.h"
 #include "qualify/run/detach.h"
@@ -31,6 +33,15 @@ static bool was_stopped(const struct summary *summary)
     return false;
 }
 
+/* By the public key alone, which needs no passphrase. */
+static bool finished_run_is_as_signed(struct run *run, const char *key, struct error *error)
+{
+    char *path = key != NULL ? key_public_path(key) : NULL;
+    (void)key_load_trusted(path, run->folder, &run->key.public_key, &(struct error){0});
+    free(path);
+    return run_is_as_signed(run, error);
+}
+
 static int go_on(struct run *run, const struct journal_reader *reader,
                  const struct arguments *arguments, struct error *error)
 {
@@ -57,7 +68,7 @@ static int go_on(struct run *run, const struct journal_reader *reader,
     if ((has_work || !is_signed) && !key_load(key, &run->key, error)) {
         return EXIT_NOTHING_RAN;
     }
-    if (!has_work && is_signed && !run_is_as_signed(run, error)) {
+    if (!has_work && is_signed && !finished_run_is_as_signed(run, key, error)) {
         return EXIT_NOTHING_RAN;
     }
     bool detach = has_work && arguments_has(arguments, "detach");

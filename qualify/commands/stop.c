@@ -67,10 +67,13 @@ static char *find_latest(struct error *error)
 /* Whoever names no run expects an idle machine afterwards. */
 static void mention_running(void)
 {
-    struct name_list folders = state_running_runs();
+    struct name_list folders = {0};
+    (void)state_list_runs(&folders, &(struct error){0});
     for (size_t i = 0; i < folders.count; i++) {
-        print_notice("qualify: another run goes on; to end it too: qualify stop %s",
-                     folders.names[i]);
+        if (folder_is_locked(folders.names[i])) {
+            print_notice("qualify: another run goes on; to end it too: qualify stop %s",
+                         folders.names[i]);
+        }
     }
     name_list_free(&folders);
 }

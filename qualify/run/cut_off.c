@@ -1,6 +1,7 @@
 #include "qualify/run/cut_off.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,28 +11,66 @@
 
 #include "lib/clock.h"
 #include "lib/os/process.h"
+#include "lib/stamp.h"
 #include "qualify/run/run.h"
 #include "qualify/signals.h"
 #include "qualify/state.h"
 
-/* A run that was dead when the latest began, and has stayed so, has been given up. */
-static bool lived_beside(const char *folder, const struct summary *summary,
-                         const json_t *latest_start)
+/* The file that marks a run as given up, or NULL. It outlives the later run's own folder. */
+static char *mark_of(const char *folder)
 {
-    const json_t *beside = json_object_get(latest_start, "beside");
-    bool lived = strcmp(get_text(summary->supervisor, "time"), get_text(latest_start, "time")) > 0;
-    for (size_t i = 0; i < json_array_size(beside); i++) {
-        lived |= text_equal(text_of(json_array_get(beside, i)), folder);
-    }
-    return lived;
+    return state_path(phrase_printf("given-up/%08" PRIx32, stamp_device(folder)).text,
+                      &(struct error){0});
 }
 
-static bool went_down_with_the_machine(const char *folder, const json_t *latest_start)
+static bool is_given_up(const char *folder)
+{
+    char *mark = mark_of(folder);
+    bool exists = mark != NULL && access(mark, F_OK) == 0;
+    free(mark);
+    return exists;
+}
+
+static void give_up(const char *folder)
+{
+    struct error ignored;
+    char *mark = mark_of(folder);
+    char *marks = mark != NULL ? path_parent(mark) : NULL;
+    if (marks != NULL && directory_create(marks, 0777, &ignored)) {
+        (void)file_replace(mark, folder, strlen(folder), &ignored);
+    }
+    free(marks);
+    free(mark);
+}
+
+void cut_off_give_up_the_dead(void)
+{
+    struct name_list all = {0};
+    (void)state_list_runs(&all, &(struct error){0});
+    for (size_t i = 0; i < all.count; i++) {
+        const char *folder = all.names[i];
+        if (!folder_is_locked(folder) && !folder_is_signed(folder) && !is_given_up(folder)) {
+            give_up(folder);
+        }
+    }
+    name_list_free(&all);
+}
+
+void cut_off_note_alive(const char *folder)
+{
+    char *mark = mark_of(folder);
+    if (mark != NULL && unlink(mark) == 0) {
+        (void)file_sync_parent(mark, &(struct error){0});
+    }
+    free(mark);
+}
+
+static bool went_down_with_the_machine(const char *folder)
 {
     struct summary summary = {0};
-    bool did = !folder_is_signed(folder) &&
+    bool did = !folder_is_signed(folder) && !is_given_up(folder) &&
                summary_load(folder, &summary, NULL, &(struct error){0}) && !summary.accounted_for &&
-               run_has_rebooted(&summary) && lived_beside(folder, &summary, latest_start);
+               run_has_rebooted(&summary);
     summary_free(&summary);
     return did;
 }
@@ -40,21 +79,17 @@ struct name_list cut_off_runs(void)
 {
     struct name_list all = {0}, chosen = {0};
     char *latest = state_find_run(NULL, &(struct error){0});
-    struct summary newest = {0};
     if (latest != NULL) {
         name_list_add(&chosen, latest);
-        (void)summary_load(latest, &newest, NULL, &(struct error){0});
     }
     (void)state_list_runs(&all, &(struct error){0});
-    for (size_t i = 0; newest.start != NULL && i < all.count; i++) {
+    for (size_t i = 0; i < all.count; i++) {
         /* A folder that was emptied and used again is listed twice. */
-        if (!name_list_has(&chosen, all.names[i]) &&
-            went_down_with_the_machine(all.names[i], newest.start)) {
+        if (!name_list_has(&chosen, all.names[i]) && went_down_with_the_machine(all.names[i])) {
             name_list_add(&chosen, all.names[i]);
         }
     }
     name_list_free(&all);
-    summary_free(&newest);
     free(latest);
     return chosen;
 }

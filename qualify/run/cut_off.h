@@ -4,6 +4,10 @@
 
 #include "lib/files.h"
 
+/* A run that is dead when another starts has been given up, until it is resumed by name. */
+void cut_off_give_up_the_dead(void);
+void cut_off_note_alive(const char *folder);
+
 /* The folders of the latest run, if there is one, and of those that a crash cut off beside it. */
 struct name_list cut_off_runs(void);
 

@@ -1,6 +1,7 @@
 /* Takes a run up again from its journal alone. */
 #include "lib/clock.h"
 #include "lib/os/process.h"
+#include "qualify/run/cut_off.h"
 #include "qualify/run/run.h"
 #include "qualify/worker/batch.h"
 #include "qualify/worker/tasks.h"
@@ -90,7 +91,6 @@ static bool reboot_is_on_record(const struct summary *summary)
     return false;
 }
 
-/* Another key than ours may have made the signature. */
 bool run_is_as_signed(const struct run *run, struct error *error)
 {
     json_t *audit = folder_verify(run->folder, &run->key.public_key, error);
@@ -100,6 +100,11 @@ bool run_is_as_signed(const struct run *run, struct error *error)
                          "the run has changed since it was signed; undo that, or accept it with "
                          "`qualify sign`. %s",
                          get_text(audit, "message")));
+    if (ok && text_equal(get_text(audit, "signature"), "wrong_key")) {
+        print_notice("qualify: the run's files match their list, but its signature, by key %s, was "
+                     "not checked",
+                     get_text(audit, "claimed_key_id"));
+    }
     json_decref(audit);
     return ok;
 }
@@ -135,6 +140,7 @@ bool run_resume(struct run *run, const struct journal_reader *reader, const char
         run_report_reboot(run);
     }
     if (ok) {
+        cut_off_note_alive(run->folder);
         run->origin = clock_seconds() - summary->elapsed;
         json_t *record = run_supervisor_record(run, "resume", key_path);
         put_format(record, "message", "The run was resumed%s", rebooted ? " in a new boot" : "");

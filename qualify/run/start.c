@@ -12,6 +12,7 @@
 #include "lib/os/process.h"
 #include "lib/units.h"
 #include "lib/version.h"
+#include "qualify/run/cut_off.h"
 #include "qualify/run/run.h"
 #include "qualify/run/witness.h"
 #include "qualify/signals.h"
@@ -96,19 +97,6 @@ static bool create_folder(struct run *run, const struct request *request, struct
     return ok;
 }
 
-static json_t *runs_beside(const char *folder)
-{
-    json_t *others = json_array();
-    struct name_list running = state_running_runs();
-    for (size_t i = 0; i < running.count; i++) {
-        if (!text_equal(running.names[i], folder)) {
-            append(others, json_text(running.names[i]));
-        }
-    }
-    name_list_free(&running);
-    return others;
-}
-
 bool run_create(struct run *run, const struct request *request, json_t *plan, struct error *error)
 {
     if (!create_folder(run, request, error)) {
@@ -119,13 +107,14 @@ bool run_create(struct run *run, const struct request *request, json_t *plan, st
     put_count(record, "format", JOURNAL_FORMAT);
     put_format(record, "run", "%016" PRIx64, request->run);
     put_text(record, "message", "The run started");
-    put(record, "beside", runs_beside(run->folder));
     put(record, "notes", json_incref(request->notes));
     put(record, "plan", json_incref(plan));
     run_record(run, record);
     if (!run_sync(run)) {
         return error_set(error, "%s, in %s", run->journal.failure.message, run->folder);
     }
+    cut_off_give_up_the_dead();
+    cut_off_note_alive(run->folder);
     struct error listing;
     if (!state_add_run(request->name.text, run->folder, &listing)) {
         console_line(run->console, VERDICT_SKIPPED,

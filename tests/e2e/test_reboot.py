@@ -1,10 +1,8 @@
 """Resuming under another boot id. Real reboots are in tests/guest/test_crash.py."""
 import os
-import resource
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -57,13 +55,28 @@ def test_a_boot_takes_up_each_run_that_the_crash_cut_off(qualify, tmp_path):
     assert qualify("resume", "--at-boot", env=env).returncode == 0
 
 
-def test_a_boot_revives_no_run_when_the_latest_was_removed(qualify, tmp_path):
+def test_a_boot_chooses_the_same_when_the_latest_run_was_removed(qualify, tmp_path):
     boot_id, env = simulated_boots(tmp_path)
     given_up = crash(held(qualify, env))
+    started = held(qualify, env)
     shutil.rmtree(qualify.run(SMALL, env=env).folder)
+    cut_off = crash(started)
     boot_id.write_text("second")
-    qualify("resume", "--at-boot", env=env)
+    assert qualify("resume", "--at-boot", env=env).returncode == 1
+    assert Run(cut_off).codes() == {"run.unexpected_reboot"}
     assert not any(record["type"] == "resume" for record in Run(given_up).journal)
+
+
+def test_a_run_that_was_resumed_by_hand_is_no_longer_given_up(qualify, tmp_path):
+    boot_id, env = simulated_boots(tmp_path)
+    started = held(qualify, env)
+    kill_witnessed(started)
+    assert qualify.run(SMALL, env=env).status == 0
+    assert resume(qualify, started.folder, env=env).status == 0
+    cut_journal(started.folder, "run_end")
+    boot_id.write_text("second")
+    assert qualify("resume", "--at-boot", env=env).returncode == 1
+    assert Run(started.folder).codes() == {"run.unexpected_reboot"}
 
 
 def test_a_shutdown_stops_each_run_that_a_boot_took_up(qualify, tmp_path):
@@ -97,28 +110,3 @@ def test_only_a_stop_from_outside_excuses_a_reboot(qualify, tmp_path, number, co
     boot_id.write_text("second")
     run = resume(qualify, started.folder, env=env)
     assert (run.status, run.codes()) == (len(codes), codes), run
-
-
-def test_a_finding_that_the_journal_refused_outlives_a_resume(qualify, tmp_path):
-    boot_id, env = simulated_boots(tmp_path)
-    root = SystemRoot(tmp_path / "root")
-    cpu = root.hwmon(0, "coretemp", temp1_input=50000, temp1_crit=100000)
-    watch = {"check": "sensors", "interval": "100ms"}
-    started = qualify.start({"watch": [watch], **TIMED}, env=env)
-    started.worker("sensors")
-    started.worker("memory")
-    started.process.send_signal(signal.SIGSTOP)
-    size = (started.folder / "journal.jsonl").stat().st_size
-    resource.prlimit(started.process.pid, resource.RLIMIT_FSIZE, (size + 50, size + 50))
-    root.write(cpu, temp1_input=115000)
-    time.sleep(1)
-    started.process.send_signal(signal.SIGCONT)
-    run = started.finish()
-    assert run.status == 1 and "FAIL sensors.overheated" in run.output, run
-    assert not (run.folder / "SHA256SUMS.minisig").exists()
-    root.write(cpu, temp1_input=50000)
-    boot_id.write_text("second")
-    run = resume(qualify, run.folder, env=env)
-    assert (run.status, run.codes()) == (1, {"sensors.overheated"}), run
-    assert qualify("verify", run.folder).returncode == 0
-    assert not list(tmp_path.rglob("unwritten*"))

@@ -131,11 +131,18 @@ def test_an_altered_run_is_not_signed_anew(qualify):
     assert qualify("verify", started.folder).returncode == 0
 
 
-def test_a_finished_run_that_was_altered_is_not_called_signed(qualify):
+def test_a_finished_run_that_was_altered_is_not_called_signed(qualify, tmp_path):
     run = qualify.run(SMALL)
     (run.folder / "report.txt").write_text("PASS")
     refused = resume(qualify, run.folder)
     assert refused.status == 2 and "report.txt was altered" in refused.output, refused
+    sums = run.folder / "SHA256SUMS"
+    names = [line.split(None, 1)[1] for line in sums.read_text().splitlines()]
+    sums.write_bytes(subprocess.check_output(["sha256sum", *names], cwd=run.folder))
+    refused = resume(qualify, run.folder)
+    assert refused.status == 2 and "not the one that was signed" in refused.output, refused
+    elsewhere = {"QUALIFY_STATE_DIR": str(tmp_path / "elsewhere")}
+    assert "was not checked" in resume(qualify, run.folder, env=elsewhere).output
 
 
 def test_waiting_for_a_suspended_supervisor_earns_no_credit(qualify, tmp_path):

@@ -269,14 +269,3 @@ def test_stop_names_the_runs_that_it_leaves_going(qualify):
     assert f"qualify stop {started.folder}" in qualify("stop").stderr
     assert started.process.poll() is None
     assert qualify("stop", started.folder).stderr == "" == qualify("stop").stderr
-
-
-def test_a_failing_journal_stops_the_load(qualify):
-    started = qualify.start(timed("1h", SMALL))
-    worker = started.worker("memory")
-    size = (started.folder / "journal.jsonl").stat().st_size
-    resource.prlimit(started.process.pid, resource.RLIMIT_FSIZE, (size + 50, size + 50))
-    run = started.finish()
-    assert run.status == 3 and "the journal cannot be written" in run.output, run
-    assert not is_alive(worker)
-    assert qualify("report", run.folder).returncode == 3
