@@ -74,6 +74,7 @@ def bootstrapped(tmp_path_factory):
 def root(bootstrapped, tmp_path):
     copy = tmp_path / "root"
     run("cp", "-a", bootstrapped, copy)
+    copy.chmod(0o755)
     (copy / "etc/dpkg/dpkg.cfg.d/unsafe-io").write_text("force-unsafe-io\n")
     (copy / "usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
     (copy / "usr/sbin/policy-rc.d").chmod(0o755)
