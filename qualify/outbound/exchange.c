@@ -131,6 +131,10 @@ static void explain(const struct transfer *transfer, CURLcode code, struct http_
         error_format(error, 0,
                      "its certificate is not trusted (%s); --ca-file names a private authority",
                      transfer->detail);
+    } else if (code == CURLE_SSL_CACERT_BADFILE) {
+        error_format(error, 0,
+                     "its certificate is not trusted, since no authority's could be read; install "
+                     "the package ca-certificates, or name one with --ca-file");
     } else if (code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_OPERATION_TIMEDOUT) {
         error_format(error, 0, "it did not answer in time");
     } else if (code == CURLE_COULDNT_CONNECT &&

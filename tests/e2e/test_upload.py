@@ -6,12 +6,13 @@ import random
 import re
 import shutil
 import ssl
+import subprocess
 import tarfile
 import time
 
 import pytest
 
-from support.product import Product
+from support.product import BINARY, Product
 from support.servers import (ENDLESS, HANG_UP, STALL, Server, basic, certificate, isolate, nginx,
                              refusing)
 
@@ -87,6 +88,15 @@ def test_certificates_are_checked(upload, web, tmp_path):
         assert done.returncode == 3 and "certificate is not trusted" in done.stderr
         assert "attempts" not in done.stderr
     assert not (web.store / "no").exists()
+
+
+def test_a_system_without_authorities_is_told_what_to_install(product, folder, web):
+    hidden = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /etc/ssl/certs && "$@"', "sh"]
+    if subprocess.run([*hidden, "true"], capture_output=True).returncode != 0:
+        pytest.skip("hiding the system's authorities needs a mount namespace")
+    done = subprocess.run([*hidden, BINARY, "upload", folder, f"https://{web.host}/no/"],
+                          capture_output=True, text=True, env=product.environment, timeout=300)
+    assert done.returncode == 3 and "install the package ca-certificates" in done.stderr, done
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "der"])

@@ -8,7 +8,7 @@ qualify_program: qualify        # On the controller
 
 # For the rack, a group or a host.
 qualify_package: ""             # A .deb on the controller; empty if the hosts have qualify already
-qualify_tools: [smartmontools, ipmitool]    # Installed with it
+qualify_tools: [ca-certificates, ipmitool, smartmontools]   # Installed with the package
 qualify_profile: burn-in        # A built-in profile, or a .yaml file on the controller
 qualify_duration: ""            # Such as 12h; empty for the profile's own
 qualify_flags: []               # More arguments for `qualify run`, such as [--note, order=4711]
