@@ -1,4 +1,5 @@
 """A long run over many slow disks: soak.py [MINUTES [TARGETS]]. docs/reliability.md has results."""
+import collections
 import contextlib
 import json
 import os
@@ -70,7 +71,10 @@ def main(minutes=62, targets=96):
         follow(started, minutes)
         run = started.finish(timeout=1800)
         project_journal(run.folder / "journal.jsonl", targets)
-        print(f"exit status {run.status}, {len(run.findings())} findings")
+        print(f"exit status {run.status}")
+        for kind, count in collections.Counter(
+                f"{finding['severity']} {finding['code']}" for finding in run.findings()).items():
+            print(f"{count} x {kind}")
         return run.status
 
 
