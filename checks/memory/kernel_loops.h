@@ -52,9 +52,9 @@ KERNEL_INLINE void write_line(struct line *line, struct held_line held)
 }
 
 /* Gives what was read, or what should have been. `copy` is *span, where no store can alias it. */
-KERNEL_INLINE struct held_line read_line(const struct span *span, struct span copy, size_t line)
+KERNEL_INLINE struct held_line read_as(const struct span *span, struct span copy, size_t line,
+                                       struct held_line expected)
 {
-    struct held_line expected = line_of(copy.expected, line);
     struct held_line held;
     vector difference = {0};
     EACH_VECTOR(i)
@@ -74,6 +74,11 @@ KERNEL_INLINE struct held_line read_line(const struct span *span, struct span co
     return held;
 }
 
+KERNEL_INLINE struct held_line read_line(const struct span *span, struct span copy, size_t line)
+{
+    return read_as(span, copy, line, line_of(copy.expected, line));
+}
+
 KERNEL_TARGET static void verify(const struct span *span)
 {
     const struct span copy = *span;
@@ -83,24 +88,37 @@ KERNEL_TARGET static void verify(const struct span *span)
     }
 }
 
-KERNEL_TARGET static void replace_up(const struct span *span, struct contents next)
+/* `up` and `uniform` are constants. Patterns that stay in registers sweep a tenth faster. */
+KERNEL_INLINE void replace(const struct span *span, struct contents next, bool up, bool uniform)
 {
     const struct span copy = *span;
-    for (size_t line = 0; line < copy.count; line++) {
-        __builtin_prefetch(copy.lines + line + LINES_AHEAD);
-        read_line(span, copy, line);
-        write_line(&copy.lines[line], line_of(next, line));
+    const struct held_line old = line_of(copy.expected, 0);
+    const struct held_line fresh = line_of(next, 0);
+    for (size_t done = 0; done < copy.count; done++) {
+        size_t line = up ? done : copy.count - 1 - done;
+        __builtin_prefetch(copy.lines + line + (up ? LINES_AHEAD : -LINES_AHEAD));
+        read_as(span, copy, line, uniform ? old : line_of(copy.expected, line));
+        write_line(&copy.lines[line], uniform ? fresh : line_of(next, line));
     }
+}
+
+KERNEL_INLINE void replace_any(const struct span *span, struct contents next, bool up)
+{
+    if (span->expected.uniform && next.uniform) {
+        replace(span, next, up, true);
+    } else {
+        replace(span, next, up, false);
+    }
+}
+
+KERNEL_TARGET static void replace_up(const struct span *span, struct contents next)
+{
+    replace_any(span, next, true);
 }
 
 KERNEL_TARGET static void replace_down(const struct span *span, struct contents next)
 {
-    const struct span copy = *span;
-    for (size_t line = copy.count; line-- > 0;) {
-        __builtin_prefetch(copy.lines + line - LINES_AHEAD);
-        read_line(span, copy, line);
-        write_line(&copy.lines[line], line_of(next, line));
-    }
+    replace_any(span, next, false);
 }
 
 KERNEL_TARGET static void exchange(const struct span *one, const struct span *other)

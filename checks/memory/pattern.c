@@ -12,7 +12,7 @@ static uint64_t *tile_word(struct pattern *pattern, size_t index)
 
 void pattern_solid(struct pattern *pattern, uint64_t word)
 {
-    *pattern = (struct pattern){.keys = KEYS_NONE};
+    *pattern = (struct pattern){.solid = true, .keys = KEYS_NONE};
     for (size_t i = 0; i < TILE_WORDS; i++) {
         *tile_word(pattern, i) = word;
     }
@@ -70,7 +70,8 @@ struct contents pattern_block(const struct pattern *pattern, size_t block)
     if (pattern->mirrored_blocks != 0) {
         block = pattern->mirrored_blocks - 1 - block;
     }
-    struct contents contents = {.lines = pattern->tile};
+    struct contents contents = {.lines = pattern->tile,
+                                .uniform = pattern->solid && !pattern->striped};
     if (pattern->striped) {
         contents.lines += block * BLOCK_LINES % STRIPES;
     }

@@ -30,6 +30,7 @@ enum pattern_keys {
 struct pattern {
     /* Longer than a block, because a block may begin in any stripe. */
     struct line tile[BLOCK_LINES + STRIPES];
+    bool solid; /* it began as one word throughout */
     bool striped;
     enum pattern_keys keys;
     uint64_t origin;        /* the first address, or the seed */
@@ -40,6 +41,7 @@ struct pattern {
 struct contents {
     const struct line *lines;
     uint64_t key;
+    bool uniform; /* all lines are alike */
 };
 
 void pattern_solid(struct pattern *pattern, uint64_t word);

@@ -147,7 +147,8 @@ static size_t stride_around_stripe(struct region *region, unsigned stripe)
         part.lines += start;
         part.expected.lines += start;
         part.count = MIN_OF(spared, BLOCK_LINES) - start;
-        region->kernel->replace_up(&part, (struct contents){next.lines + start, next.key});
+        region->kernel->replace_up(&part,
+                                   (struct contents){.lines = next.lines + start, .key = next.key});
         lines += part.count;
     }
     region->unswept_start++;
