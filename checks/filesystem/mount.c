@@ -5,7 +5,7 @@
 
 #include "lib/files.h"
 
-#define PLANNED_MOUNT "filesystem.mount"
+#define PLANNED_MOUNT "planned_mount"
 
 /* Device numbers change from boot to boot, so they serve only to find where it begins. */
 static char *mount_point_of(const char *path)
