@@ -170,12 +170,14 @@ def test_nothing_overwrites_a_disk_whose_step_was_terminated(qualify):
     assert (run.status, run.findings()) == (0, []), run
 
 
-def test_a_volume_that_is_no_longer_mounted_is_not_passed(qualify):
+@pytest.mark.parametrize("has_begun", [True, False])
+def test_a_volume_that_is_no_longer_mounted_is_not_passed(qualify, has_begun):
     step = {"check": "filesystem", "size": "8MiB", "files": 20, "max_latency": "none",
             "min_write_rate": "none", "min_read_rate": "none"}
+    stages = [*([] if has_begun else TIMED["stages"]), {"duration": "1h", "steps": [step]}]
     with faulty_loop("64M") as device, ext4_on(device) as folder:
-        started = qualify.start({"stages": [{"duration": "1h", "steps": [step]}]}, "--dir", folder)
-        started.worker("filesystem")
+        started = qualify.start({"stages": stages}, "--dir", folder)
+        started.worker("filesystem" if has_begun else "memory")
         assert qualify("stop", started.folder).returncode == 0
     folder.mkdir()
     try:

@@ -179,6 +179,20 @@ def test_settings(tmp_path, word, message):
                                        "--destroy=B"]
 
 
+@pytest.mark.parametrize("is_signed", [True, False])
+def test_only_a_signed_run_is_followed_by_a_power_off(tmp_path, is_signed):
+    main = (ROOT / "packaging/image/root/usr/lib/qualify-image/main").read_text()
+    (tmp_path / "run").mkdir()
+    (tmp_path / "latest").symlink_to("run")
+    if is_signed:
+        (tmp_path / "run/SHA256SUMS.minisig").touch()
+    finish = re.search(r"^finish\(\) \{.*?^\}\n", main, re.M | re.S)[0]
+    script = finish.replace("exec poweroff", "exec echo off") + """
+        say() { :; }; setting() { echo poweroff; }; open_shell() { exec echo shell; }
+        QUALIFY_STATE_DIR=. finish"""
+    assert tool("sh", "-c", script, cwd=tmp_path) == ("off\n" if is_signed else "shell\n")
+
+
 def stick_with_journal(folder):
     """The ISO on a stick, and behind it the partition that the manual describes."""
     stick = folder / "stick.img"
